@@ -4,16 +4,14 @@ from recado.definitions.app import App
 from recado.definitions.flows import Flow
 from recado.definitions.folder import read_folder
 from recado.definitions.loading import build
-from recado.definitions.notifications import Inbox, Mail, Notification
+from recado.definitions.notifications import Notification
 from recado.definitions.problems import InvalidProject, Problem
 from recado.definitions.project import Project
 
 __all__ = [
     "App",
     "Flow",
-    "Inbox",
     "InvalidProject",
-    "Mail",
     "Notification",
     "Problem",
     "Project",

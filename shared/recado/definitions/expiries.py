@@ -11,9 +11,9 @@ from pydantic import Field, RootModel, model_validator
 
 from recado.definitions import fields
 from recado.definitions.app import APP_FIELDS, App
+from recado.definitions.fields import short_for
 from recado.definitions.frequencies import Frequency
 from recado.definitions.models import Model, Names
-from recado.definitions.phone import short_for
 from recado.definitions.problems import Flaw, Flawed
 from recado.definitions.schedules import MAY_BE_EMPTY, Name
 from recado.messages.events import MAX_ATTRIBUTE_LENGTH, Event

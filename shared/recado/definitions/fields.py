@@ -46,6 +46,11 @@ def read_by(reader: Callable[[Any, Source], Any], schema: dict[str, Any]) -> Get
     )
 
 
+def short_for(key: str) -> BeforeValidator:
+    """Lets text alone stand for a section that has only this key."""
+    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
+
+
 def _text(value: Any) -> str:
     if not isinstance(value, str):
         raise Flawed(Flaw("expected text here", "put the text in quotes, after the colon"))

@@ -1,16 +1,13 @@
 """What is wrong with a flow's graph, and with what it names in other files."""
 
-from collections.abc import Collection, Iterator, Mapping
-from typing import Any
-
-from pydantic import BaseModel
+from collections.abc import Collection, Iterator
 
 from recado.definitions.flows import Flow, Node
-from recado.definitions.problems import Flaw, KeyPath
+from recado.definitions.models import reads_in
+from recado.definitions.problems import Flaw
 from recado.definitions.project import Project
 from recado.definitions.steps import END, Step
 from recado.render.errors import did_you_mean
-from recado.render.expressions import Condition, Template, Tree
 
 
 def flow_flaws(flow: Flow, project: Project) -> Iterator[Flaw]:
@@ -29,12 +26,9 @@ def flow_flaws(flow: Flow, project: Project) -> Iterator[Flaw]:
 
 def _read_too_early(flow: Flow) -> Iterator[Flaw]:
     for key in ("trigger", "unique", "cancel_on"):
-        for path, template in _templates(getattr(flow, key), (key,)):
-            for _, (name, *_) in template.reads:
-                if name in ("steps", "vars", "item", "index", "outer"):
-                    yield Flaw(
-                        f"`{key}` is read before there is any `{name}`", "use `trigger`", path
-                    )
+        for path, (name, *_) in reads_in(getattr(flow, key), (key,)):
+            if name in ("steps", "vars", "item", "index", "outer"):
+                yield Flaw(f"`{key}` is read before there is any `{name}`", "use `trigger`", path)
 
 
 def _unknown_steps(node: Node, flow: Flow) -> Iterator[Flaw]:
@@ -73,29 +67,11 @@ def _unreachable_steps(flow: Flow) -> Iterator[Flaw]:
 
 
 def _unknown_names(node: Node, flow: Flow) -> Iterator[Flaw]:
-    for path, template in _templates(node.step, node.path):
-        for _, (name, *keys) in template.reads:
-            if name == "steps" and keys and keys[0] not in flow.nodes:
-                yield Flaw(f"there is no step `{keys[0]}`", did_you_mean(keys[0], flow.nodes), path)
-            elif name in ("item", "index", "outer") and "for_each" not in node.path:
-                yield Flaw(
-                    f"`{name}` exists only inside `for_each`", "use `trigger` or `vars`", path
-                )
-
-
-def _templates(value: Any, path: KeyPath) -> Iterator[tuple[KeyPath, Template | Condition]]:
-    """The templates of a step, without those of the steps inside it."""
-    if isinstance(value, Template | Condition):
-        yield path, value
-    elif isinstance(value, Tree):
-        yield from _templates(value.source, path)
-    elif isinstance(value, BaseModel):
-        for name, field in type(value).model_fields.items():
-            yield from _templates(getattr(value, name), (*path, field.alias or name))
-    elif isinstance(value, Mapping | list | tuple):
-        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
-            if not isinstance(item, Step):
-                yield from _templates(item, (*path, key))
+    for path, (name, *keys) in reads_in(node.step, node.path, without=(Step,)):
+        if name == "steps" and keys and keys[0] not in flow.nodes:
+            yield Flaw(f"there is no step `{keys[0]}`", did_you_mean(keys[0], flow.nodes), path)
+        elif name in ("item", "index", "outer") and "for_each" not in node.path:
+            yield Flaw(f"`{name}` exists only inside `for_each`", "use `trigger` or `vars`", path)
 
 
 def _unknown_definitions(node: Node, project: Project) -> Iterator[Flaw]:
@@ -112,17 +88,11 @@ def _unknown_definitions(node: Node, project: Project) -> Iterator[Flaw]:
     for flaw in step.job.flaws(project.jobs) if step.job else ():
         yield Flaw(flaw.message, flaw.suggestion, (*node.path, "job", *flaw.path))
     if step.subflow:
-        yield from unknown("flow", step.subflow.flow, _named(project, "flows/"), "subflow", "flow")
+        yield from unknown("flow", step.subflow.flow, project.names_in("flows/"), "subflow", "flow")
     if notify := step.notify:
-        known = _named(project, "notifications/")
+        known = project.names_in("notifications/")
         yield from unknown("notification", notify.name, known, "notify", "name")
         notification = project.notifications.get(notify.name)
         if notification and not (notify.to or notification.to or notification.audience):
             advice = "add `to:` here, or to the notification"
             yield Flaw("nothing says who is told", advice, (*node.path, "notify"))
-
-
-def _named(project: Project, folder: str) -> list[str]:
-    """By file, so that a definition with mistakes of its own isn't also said to be missing."""
-    files = [file for file in project.files if file.startswith(folder) and file[-3:] != ".md"]
-    return [file.removeprefix(folder).rpartition(".")[0] for file in files]

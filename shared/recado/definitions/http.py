@@ -7,15 +7,13 @@ from urllib.parse import quote, unquote
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from recado.definitions.connections import Connection, Headers, carries_credentials
+from recado.definitions.connections import Headers, carries_credentials
 from recado.definitions.fields import Data, OneOrMany, Text, Word
 from recado.definitions.models import Model
 from recado.definitions.problems import Flaw, Flawed
 from recado.messages.text import BadInput, dump_json
 from recado.render.expressions import Printed, Scope, Template
 from recado.render.values import Encoded, as_text
-
-__all__ = ["Connection", "Http"]
 
 MAX_TARGET = 8000
 """Characters of path and query, once encoded, and of each header."""

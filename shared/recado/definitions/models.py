@@ -8,8 +8,9 @@ from pydantic import BaseModel, ModelWrapValidatorHandler, ValidationError, mode
 from pydantic.json_schema import SkipJsonSchema
 
 from recado.definitions.documents import Scalar
-from recado.definitions.problems import Flaw, Flawed
+from recado.definitions.problems import Flaw, Flawed, KeyPath
 from recado.render.errors import closest, did_you_mean
+from recado.render.expressions import Condition, Template, Tree
 
 Names = Mapping[str, Collection[str] | None]
 """The names that templates see, each with its fields, or None where any field may exist."""
@@ -71,6 +72,25 @@ class Named(Model, frozen=True):
     """A definition that has a file to itself, and takes its name from it."""
 
     name: SkipJsonSchema[str]
+
+
+def reads_in(
+    value: object, path: KeyPath = (), without: tuple[type, ...] = ()
+) -> Iterator[tuple[KeyPath, tuple[str, ...]]]:
+    """Where a definition's templates are, and each path that they read, outside `without`."""
+    inner: Iterable[tuple[Any, object]] = ()
+    if isinstance(value, Template | Condition):
+        yield from ((path, read.path) for read in value.reads)
+    elif isinstance(value, Tree):
+        yield from reads_in(value.source, path)
+    elif isinstance(value, BaseModel):
+        fields = type(value).model_fields
+        inner = ((field.alias or name, getattr(value, name)) for name, field in fields.items())
+    elif isinstance(value, Mapping | list | tuple):
+        inner = value.items() if isinstance(value, Mapping) else enumerate(value)
+    for key, item in inner:
+        if not isinstance(item, without):
+            yield from reads_in(item, (*path, key), without)
 
 
 def flaws_in(error: ValidationError) -> Iterator[Flaw]:

@@ -7,7 +7,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BeforeValidator,
     Field,
     ModelWrapValidatorHandler,
     ValidationError,
@@ -17,12 +16,13 @@ from pydantic import (
 
 from recado.definitions import fields
 from recado.definitions.app import APP_FIELDS
+from recado.definitions.fields import short_for
 from recado.definitions.languages import Label, as_sections, translations
 from recado.definitions.models import Model, Named, Names, Source, flaws_in
-from recado.definitions.phone import Sms, Whatsapp, short_for
+from recado.definitions.phone import Sms, Whatsapp
 from recado.definitions.problems import Flaw, Flawed
 from recado.definitions.timing import Digest, Fallback, QuietHours, Throttle, combination_flaws
-from recado.definitions.waits import AwaitedList, Delay, sleep_for
+from recado.definitions.waits import AwaitedList, Delay
 from recado.messages.addresses import DETAILS
 from recado.render.expressions import Scope, Template, Tree
 from recado.render.locales import in_locale
@@ -126,7 +126,7 @@ class Notification(Named, frozen=True):
     priority: Literal["high", "normal", "low"] = "normal"
     expires_after: fields.Duration | None = None
     """When it is too late to send, counted from the event's time, or a delay's or digest's end."""
-    delay: Annotated[Delay, BeforeValidator(sleep_for)] | None = None
+    delay: Annotated[Delay, short_for("for")] | None = None
     cancel_on: AwaitedList | None = None
     digest: Annotated[Digest, short_for("window")] | None = None
     throttle: Annotated[Throttle, short_for("per")] | None = None

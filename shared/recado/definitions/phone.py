@@ -4,9 +4,10 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import count
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
+from pydantic import Field, TypeAdapter, model_validator
 
 from recado.definitions import fields
+from recado.definitions.fields import short_for
 from recado.definitions.models import Model
 from recado.definitions.problems import Flaw, Flawed
 from recado.messages import whatsapp as wire
@@ -18,11 +19,6 @@ Fill = Callable[[Template], str]
 
 _OF_A_TEMPLATE = ("language", "params", "header", "url_button")
 _NO_NAMES = Scope({}, "en", "UTC")
-
-
-def short_for(key: str) -> BeforeValidator:
-    """Lets text alone stand for a section that has only this key."""
-    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
 
 
 def _map_or(as_map: Any, otherwise: Any, *json_types: str) -> Any:

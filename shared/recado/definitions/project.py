@@ -9,7 +9,7 @@ from recado.definitions.app import App
 from recado.definitions.expiries import Expiry, ExpiryFile
 from recado.definitions.flows import Flow
 from recado.definitions.jobs import MANIFEST, DeclaredJob
-from recado.definitions.kinds import JOBS_FILE
+from recado.definitions.kinds import JOBS_FILE, YAML_SUFFIXES
 from recado.definitions.notifications import Notification
 from recado.definitions.schedules import Schedule, ScheduleFile
 from recado.definitions.timetable import schedules_of
@@ -37,6 +37,11 @@ class Project:
 
     def flows_for(self, event_type: str) -> Sequence[Flow]:
         return self._flows_by_event.get(event_type, ())
+
+    def names_in(self, folder: str) -> list[str]:
+        """By file, so that a check doesn't call a definition missing for having mistakes."""
+        files = [f for f in self.files if f.startswith(folder) and f.endswith(YAML_SUFFIXES)]
+        return [file.removeprefix(folder).rpartition(".")[0] for file in files]
 
     def quiet_hours_of(self, notification: Notification) -> Hours | None:
         """What is critical, or expires, can't wait for the morning."""

@@ -11,10 +11,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, RootModel
 
 from recado.definitions import fields
 from recado.definitions.app import APP_FIELDS, App
+from recado.definitions.fields import short_for
 from recado.definitions.frequencies import Frequency
 from recado.definitions.jobs import JobCall
 from recado.definitions.models import Names, Source
-from recado.definitions.phone import short_for
 from recado.definitions.problems import Flaw, Flawed
 from recado.definitions.steps import Emit, Subflow
 from recado.messages.text import BadInput

@@ -9,12 +9,13 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
 
 from recado.definitions import fields
+from recado.definitions.fields import short_for
 from recado.definitions.http import Http
 from recado.definitions.jobs import JobCall
 from recado.definitions.models import Model
-from recado.definitions.phone import Ask, Handover, SmsStep, WhatsappStep, short_for, switched_on
+from recado.definitions.phone import Ask, Handover, SmsStep, WhatsappStep, switched_on
 from recado.definitions.problems import Flaw, Flawed
-from recado.definitions.waits import Sleep, Wait, sleep_for
+from recado.definitions.waits import Sleep, Wait
 
 END = "end"
 EFFECTS = ("emit", "notify", "http", "job")
@@ -49,10 +50,6 @@ def _identifier(text: str) -> str:
         meant = re.sub(r"\W|^(?=\d)", "_", text)
         raise Flawed(Flaw(f"`{text}` is not an identifier", f"call it `{meant}`"))
     return str(text)
-
-
-def _tries(value: Any) -> Any:
-    return {"tries": value} if isinstance(value, str) else value
 
 
 Name = Annotated[str, AfterValidator(_identifier)]
@@ -101,7 +98,7 @@ class ForEach(Model, frozen=True):
 class Step(Model, frozen=True):
     set: fields.DataMap | None = None
     branch: Annotated[tuple[Choice, ...], Field(min_length=1)] | None = None
-    sleep: Annotated[Sleep, BeforeValidator(sleep_for)] | None = None
+    sleep: Annotated[Sleep, short_for("for")] | None = None
     wait: Wait | None = None
     emit: Emit | None = None
     notify: Notify | None = None
@@ -121,7 +118,7 @@ class Step(Model, frozen=True):
     on_timeout: fields.Word | None = None
     on_past: fields.Word | None = None
     join: Literal["all", "any"] = "all"
-    retry: Annotated[Retry, BeforeValidator(_tries)] = Retry.model_construct()
+    retry: Annotated[Retry, short_for("tries")] = Retry.model_construct()
     timeout: fields.Duration = timedelta(seconds=90)
 
     @field_validator(

@@ -21,22 +21,17 @@ def schedules_of(project: "Project") -> Mapping[str, Schedule]:
 
 
 def schedules_hold_together(project: "Project") -> Iterator[tuple[str, str, Flaw]]:
-    seen = set()
+    seen, flows = set(), project.names_in("flows/")
     for (field, file, path), schedule in _placed(project):
         if schedule.name in seen:
             message = f"another schedule is called `{schedule.name}`"
             yield field, file, Flaw(message, "rename one of them", path)
         seen.add(schedule.name)
-        if isinstance(action := schedule.action, Subflow) and not _has_flow(project, action.flow):
+        if isinstance(action := schedule.action, Subflow) and action.flow not in flows:
             advice = did_you_mean(action.flow, project.flows, f"add flows/{action.flow}.yaml")
             yield field, file, Flaw(f"there is no flow `{action.flow}`", advice, (*path, "flow"))
         for flaw in action.flaws(project.jobs) if isinstance(action, JobCall) else ():
             yield field, file, replace(flaw, path=(*path, "job", *flaw.path))
-
-
-def _has_flow(project: "Project", name: str) -> bool:
-    """By its file, since a flow with a mistake of its own isn't among the project's."""
-    return any(f"flows/{name}.{suffix}" in project.files for suffix in ("yaml", "yml"))
 
 
 def _placed(project: "Project") -> Iterator[tuple[Place, Schedule]]:

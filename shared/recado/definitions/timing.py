@@ -1,16 +1,15 @@
 """The keys of a notification that say when, and how often, it goes."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from datetime import time
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from recado.definitions import fields
 from recado.definitions.models import Model, Source
-from recado.definitions.problems import Flaw, Flawed, KeyPath
-from recado.render.expressions import Condition, Template, Tree
+from recado.definitions.problems import Flaw, Flawed
 from recado.rules.quiet import Hours
 
 _CLOCK = r"([01]?[0-9]|2[0-4])(?::([0-5][0-9]))?"
@@ -63,18 +62,3 @@ def combination_flaws(keys: Collection[str]) -> Iterator[Flaw]:
     if "digest" in keys and "throttle" in keys:
         advice = "a throttle would drop whole digests: lengthen the window instead"
         yield Flaw("`digest` and `throttle` don't go together", advice, ("throttle",))
-
-
-def readers_of(name: str, node: object, path: KeyPath = ()) -> Iterator[KeyPath]:
-    """Where, in a definition, a template or a condition reads the name."""
-    if isinstance(node, Template | Condition):
-        if any(read.path[0] == name for read in node.reads):
-            yield path
-    elif isinstance(node, Tree):
-        yield from readers_of(name, node.source, path)
-    elif isinstance(node, BaseModel):
-        for key, field in type(node).model_fields.items():
-            yield from readers_of(name, getattr(node, key), (*path, field.alias or key))
-    elif isinstance(node, Mapping | list | tuple):
-        for step, item in node.items() if isinstance(node, Mapping) else enumerate(node):
-            yield from readers_of(name, item, (*path, step))

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from recado.definitions.models import reads_in
 from recado.definitions.notifications import Notification
 from recado.definitions.problems import Flaw
-from recado.definitions.timing import readers_of
 from recado.rules.sequels import EVENT_TYPES
 
 _BEFORE_THE_DIGEST = ("if", "to", "delay", "cancel_on", "digest", "throttle")
@@ -19,7 +19,7 @@ def timing_flaws(notification: Notification) -> Iterator[Flaw]:
     if notification.outcomes and set(notification.event) & set(EVENT_TYPES):
         message = "a notification that outcomes set off could set itself off with its own"
         yield Flaw(message, "remove `outcomes`", ("outcomes",))
-    for path in readers_of("digest", notification):
+    for path in (path for path, read in reads_in(notification) if read[0] == "digest"):
         if notification.digest is None:
             yield Flaw("this notification has no `digest`", "add digest: 1h", path)
         elif path[0] in _BEFORE_THE_DIGEST:

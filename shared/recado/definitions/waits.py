@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -95,10 +95,6 @@ class Sleep(Model, frozen=True):
 
 class Delay(Sleep, frozen=True):
     """A notification's."""
-
-
-def sleep_for(value: Any) -> Any:
-    return {"for": value} if isinstance(value, str) else value
 
 
 def period(template: Template, scope: Scope) -> timedelta:
