@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recado.definitions import InvalidProject, build
-from recado.definitions.topics import topic_of
 from recado.rules.links import Grant, Tokens
+from recado_api.public.topics import topic_of
 from recado_notifier.rules.bounces import mailbox_is_gone
 
 MAIL = "inbox: {title: A}\nmail: {subject: A, body: A}\n"

@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 from recado.definitions import InvalidProject, build, read_folder
-from recado.definitions.topics import topic_of
 from recado.messages.text import BadInput
 from recado.render.expressions import Scope
 from recado.render.mail.attachments import read_attachments
 from recado_api.ops.masking import masked
+from recado_api.public.topics import topic_of
 from recado_notifier.channels.mime import Letter, compose
 from recado_notifier.rules.footer import footer_links
 

@@ -7,8 +7,8 @@ from pydantic import BaseModel, Field, StrictBool
 
 from recado.definitions import Project
 from recado.definitions.notifications import CHANNELS
-from recado.definitions.topics import Topic, categories_of, topic_of_one
 from recado.rules.consent import ANY, CATEGORY, Preferences
+from recado_api.public.topics import Topic, categories_of, topic_of_one
 
 
 class Preference(BaseModel, extra="forbid"):

@@ -9,7 +9,6 @@ from fastapi import APIRouter, Request
 from starlette.responses import Response
 
 from recado.definitions import Project
-from recado.definitions.topics import Changes, Topic, topic_of
 from recado.rules.consent import Preferences
 from recado.rules.links import Grant
 from recado.store.sql import Tx
@@ -18,6 +17,7 @@ from recado_api.dependencies import Context, Ctx
 from recado_api.public import store
 from recado_api.public.bodies import read_body
 from recado_api.public.preferences import MAX_BODY_BYTES, browser_locale
+from recado_api.public.topics import Changes, Topic, topic_of
 from recado_api.public.unsubscribe import form
 from recado_api.public.unsubscribe.pages import page
 from recado_api.replies import Refusal

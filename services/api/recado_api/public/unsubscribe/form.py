@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from recado.definitions import Project
-from recado.definitions.topics import Changes, Topic, categories_of, topic_of, topic_of_one
 from recado.rules.consent import ADDRESS, ANY, Preferences
 from recado.rules.links import Grant
+from recado_api.public.topics import Changes, Topic, categories_of, topic_of, topic_of_one
 
 
 @dataclass(frozen=True, slots=True)
