@@ -6,6 +6,7 @@ from recado.definitions.notifications import Notification
 from recado.definitions.project import Project
 from recado.messages.addresses import Recipient
 from recado.messages.events import Event
+from recado.messages.text import BadInput
 from recado.render.expressions import Scope
 from recado.render.locales import known_locale, known_timezone
 from recado.rules.digests import DIGEST
@@ -38,8 +39,13 @@ def inbox_item(notification: Notification, scope: Scope) -> dict[str, Any]:
     """The item's `data`: title, body, link and icon, and the definition's own fields."""
     inbox = notification.worded(scope.locale).inbox
     assert inbox is not None
+    own = inbox.data.value(scope) if inbox.data else None
+    if own is None or own == []:  # PHP writes an empty map as a list.
+        own = {}
+    elif not isinstance(own, dict):
+        raise BadInput("`inbox.data` must give a map")
     return {
-        **(inbox.data.value(scope) if inbox.data else {}),
+        **own,
         "title": inbox.title.text(scope),
         "body": inbox.body.text(scope) if inbox.body else None,
         "link": (inbox.link.url(scope) or None) if inbox.link else None,

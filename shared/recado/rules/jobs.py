@@ -30,7 +30,7 @@ Span = str | float | timedelta
 def dispatch(
     job_id: str,
     name: str,
-    args: Mapping[str, Any],
+    args: object,
     *,
     queue: str | None = None,
     due_at: datetime | None = None,
@@ -38,6 +38,8 @@ def dispatch(
     source: str | None = None,
 ) -> NewTask:
     """The outbox message that asks for the job, whose id is a UUID. Raises `BadInput`."""
+    if not isinstance(args, Mapping):
+        raise BadInput("a job's `args` must be a map")
     value = command(job_id, name, args, due_at)
     if event_id:
         value |= {"event_id": event_id, "source": source}
