@@ -60,6 +60,13 @@ def test_each_key_falls_back_from_region_to_language_to_project(locale, texts):
     assert [*found, topic_of(project, "paid", locale).label] == texts.split()
 
 
+@pytest.mark.parametrize("channel", ["inbox", "mail", "whatsapp", "sms"])
+def test_a_null_section_in_a_locale_is_as_if_it_were_left_out(channel):
+    files = FILES | {"notifications/paid.yaml": f"{PAID}  fr:\n    {channel}: null\n"}
+    paid = build(files).notifications["paid"]
+    assert getattr(paid.worded("fr"), channel) == getattr(paid, channel)
+
+
 @pytest.mark.parametrize(
     ("file", "text", "line", "message"),
     [

@@ -91,8 +91,8 @@ def _changes(own: Sections, given: Any) -> tuple[dict[str, Sections], dict[str, 
 
 
 def as_sections(given: Mapping[str, Any]) -> Sections:
-    """A copy, in which a message that is written as text alone has its key."""
-    sections = {key: dict(v) if isinstance(v, dict) else v for key, v in given.items()}
+    """A copy without null sections, in which a message written as text alone has its key."""
+    sections = {k: dict(v) if isinstance(v, dict) else v for k, v in given.items() if v is not None}
     for key in ("whatsapp", "sms"):
         if isinstance(sections.get(key), str):
             sections[key] = {"text": sections[key]}
