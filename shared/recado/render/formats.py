@@ -1,6 +1,7 @@
 """Dates, times, money and numbers in the reader's locale and time zone. Null stays null."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, date, datetime, time
 from decimal import ROUND_HALF_UP, Decimal, localcontext
@@ -17,6 +18,7 @@ from recado.render.values import Scope
 STYLES = ("short", "medium", "long", "full")
 
 _MAX_LENGTH = 100
+_MOST_DECIMALS = 20
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _CLOCK = re.compile(r"\d\d:\d\d(:\d\d(\.\d+)?)?")
 _AMOUNT = re.compile(r"[-+]?[0-9]{1,30}(\.[0-9]{1,30})?")
@@ -51,8 +53,8 @@ def format_money(scope: Scope, value: Any, currency: str) -> str | None:
 def format_number(scope: Scope, value: Any, decimals: int | None = None) -> str | None:
     if value is None or value == "":
         return None
-    if decimals is not None and (type(decimals) is not int or not 0 <= decimals <= 20):
-        raise RenderError("`number` takes a count of decimals from 0 to 20")
+    if decimals is not None and (type(decimals) is not int or not 0 <= decimals <= _MOST_DECIMALS):
+        raise RenderError(f"`number` takes a count of decimals from 0 to {_MOST_DECIMALS}")
     return _number(_amount("number", value), decimals, scope.locale)
 
 
@@ -108,7 +110,8 @@ def _moment(kind: str, value: str | float, zone_name: str) -> date | time:
 
 def _amount(name: str, value: Any) -> str:
     if type(value) is float:
-        value = f"{Decimal(repr(value)):f}"
+        # A sum that should be zero can leave more decimals than any amount has.
+        value = f"{Decimal(repr(round(value, _MOST_DECIMALS))):f}"
     if type(value) not in (str, int) or not _AMOUNT.fullmatch(text := str(value).strip()):
         raise RenderError(f'`{name}` needs a number, or text such as "1499.50" with no grouping')
     return text
@@ -118,15 +121,20 @@ def _amount(name: str, value: Any) -> str:
 def _money(amount: str, currency: str, locale: str) -> str:
     if not numbers.is_currency(currency):
         raise _not_a_currency()
-    with localcontext(prec=64, rounding=ROUND_HALF_UP):
-        return numbers.format_currency(Decimal(amount), currency, locale=_locale(locale))
+    return _rounded(amount, lambda n: numbers.format_currency(n, currency, locale=_locale(locale)))
 
 
 @lru_cache(maxsize=4096)
 def _number(amount: str, decimals: int | None, locale: str) -> str:
     pattern = None if decimals is None else f"#,##0.{'0' * decimals}".rstrip(".")
+    return _rounded(amount, lambda n: numbers.format_decimal(n, pattern, _locale(locale)))
+
+
+def _rounded(amount: str, show: Callable[[Decimal], str]) -> str:
+    """Halves go away from zero, and what rounds to zero has no sign."""
+    number, zero = Decimal(amount), Decimal(0)
     with localcontext(prec=64, rounding=ROUND_HALF_UP):
-        return numbers.format_decimal(Decimal(amount), pattern, _locale(locale))
+        return show(zero if number.is_signed() and show(abs(number)) == show(zero) else number)
 
 
 def _locale(text: str) -> str:
