@@ -1,6 +1,8 @@
 import pytest
 
 from recado.definitions import InvalidProject, build
+from recado.render.expressions import Scope, Template
+from recado.render.mail import MailLayout
 from recado.render.mail.slots import outline_of
 
 
@@ -12,6 +14,12 @@ def test_each_mistake_in_a_layout_has_its_own_line():
         (3, "did you mean `app`?"),
         (5, "did you mean `year`?"),
     ]
+
+
+def test_a_layout_sees_the_digest_as_its_mail_does():
+    layout = MailLayout("<p>{{ digest.count | default(1) }} news</p>{{ content }}")
+    scope = Scope({"app": {"name": "Tienda"}, "digest": {"count": 3}}, "en", "UTC")
+    assert "3 news" in layout.render(Template("Hola"), Template("Hola"), scope).html
 
 
 @pytest.mark.parametrize("opening", ["{{ ", "{% ", "{# "])

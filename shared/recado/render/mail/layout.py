@@ -30,7 +30,7 @@ SHORT_OUTLINES_KEPT = 512
 LONG_OUTLINE = 300
 """More pieces than this come from a loop. Only the last is kept, for the event's other mails."""
 
-_NAMES = ("app", "data", "event", "recipient", "subject", "lang", "year", "unsubscribe")
+_NAMES = ("app", "data", "digest", "event", "recipient", "subject", "lang", "year", "unsubscribe")
 _FOOTER_VALUES = 4
 _MARKS = {"content": "\ufdd3", "preheader": "\ufdd4"}
 _MARKED = re.compile(r"\{\{-?\s*(content|preheader)\s*(?:\|\s*safe\s*)?-?\}\}")
