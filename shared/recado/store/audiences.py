@@ -1,6 +1,7 @@
-"""Who is in which audience. The newest word wins, and of two at the same time, leaving."""
+"""Who is in which audience, and what a fan-out through one is known by."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
@@ -33,7 +34,23 @@ class Membership(NamedTuple):
     at: datetime
 
 
+@dataclass(slots=True)
+class FanoutIdentity:
+    """One event's notification to one audience."""
+
+    id: str
+    audience: str
+    notification: str
+    event_id: str
+    source: str
+
+    @property
+    def about(self) -> dict[str, str]:
+        return {"notification": self.notification, "audience": self.audience}
+
+
 async def save(tx: Tx, words: Iterable[Membership]) -> None:
+    """The newest word wins, and of two at the same time, leaving."""
     newest = {w[:2]: w for w in sorted(words, key=lambda w: (w.at, not w.subscribed))}
     await over_rows(tx, _SAVE, [newest[key]._asdict() for key in sorted(newest)])
 

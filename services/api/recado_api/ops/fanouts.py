@@ -7,6 +7,7 @@ from sqlalchemy import text
 
 from recado.messages.text import dump_json, storable
 from recado.store import audit, parcels, trace
+from recado.store.audiences import FanoutIdentity
 from recado.store.sql import Tx
 from recado_api.ops.choosing import NotFound, id_range
 
@@ -51,12 +52,7 @@ _CANCELLED = text("UPDATE fanouts SET state = 'cancelled', outcomes = :outcomes 
 
 
 @dataclass(slots=True)
-class Fanout:
-    id: str
-    audience: str
-    notification: str
-    event_id: str
-    source: str
+class Fanout(FanoutIdentity):
     state: str
     """`running`, `done`, `cancelled`, or `failed` while its task is in the failed list."""
     total: int | None
@@ -109,8 +105,7 @@ async def cancel(tx: Tx, actor: str, given: str) -> Fanout:
     outcomes = fanout.outcomes | {"withdrawn": fanout.outcomes.get("withdrawn", 0) + withdrawn}
     await tx.execute(_CANCELLED, {"id": fanout.id, "outcomes": dump_json(outcomes)})
     await parcels.sweep(tx)
-    about = {"notification": fanout.notification, "audience": fanout.audience}
-    notes = [{"what": "stopped", "by": actor, **about}]
+    notes = [{"what": "stopped", "by": actor, **fanout.about}]
     entry: trace.Entry = {"event_id": fanout.event_id, "source": fanout.source, "notes": notes}
     await trace.append(tx, "api", [entry])
     await audit.record(tx, actor, "fanout.cancel", id=fanout.id, withdrawn=withdrawn)

@@ -12,7 +12,7 @@ from recado.messages.text import dump_json
 from recado.rules.delivery import HISTORIC
 from recado.rules.tasks import PRIORITIES, NewTask
 from recado.store import tasks
-from recado.store.audiences import FANOUT_LANE
+from recado.store.audiences import FANOUT_LANE, FanoutIdentity
 from recado.store.sql import Tx, over_rows
 from recado_notifier.rules.notices import Notice
 
@@ -47,12 +47,7 @@ _BACKLOG = text(f"""
 
 
 @dataclass(slots=True)
-class Fanout:
-    id: str
-    audience: str
-    notification: str
-    event_id: str
-    source: str
+class Fanout(FanoutIdentity):
     left_out: Sequence[str]
     """Those whom `to` has told, and those in `except`."""
     task: str | None
@@ -61,10 +56,6 @@ class Fanout:
     total: int | None = None
     reached: int = 0
     outcomes: Mapping[str, int] | None = None
-
-    @property
-    def about(self) -> dict[str, str]:
-        return {"notification": self.notification, "audience": self.audience}
 
     def next_task(self, due_at: datetime | None = None) -> NewTask:
         """Under a new id each time, so that settling one turn can't end the next."""

@@ -21,7 +21,6 @@ async def steps(tx: Tx, event_id: str, to: str | None) -> list[tuple[str, Step]]
             if written := await tx.scalar(_ITEM, {"id": item}):
                 about = {"notification": name, "to": to, "channel": "inbox"}
                 found.append((source, Step(written, written, "notifier", "done", None, about)))
-        about = {"notification": name, "audience": fanout.audience}
         what = f"fan-out {fanout.id[:13]} {fanout.state}"
-        found.append((source, Step(at, at, "notifier", what, fanout.progress, about)))
+        found.append((source, Step(at, at, "notifier", what, fanout.progress, fanout.about)))
     return found
