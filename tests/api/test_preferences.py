@@ -69,6 +69,27 @@ def test_null_forgets_one_choice_and_put_replaces_them_all(frontend):
     assert frontend.get(PATH).json()["data"]["preferences"] == [{**NO_MAIL, "notification": "*"}]
 
 
+def test_a_change_dates_only_its_own_choice_and_beats_any_events(public_system, frontend, user):
+    public_system.query(
+        "INSERT INTO preferences VALUES (%s, 'offers', '*', true, now() - interval '1 day'), "
+        "(%s, '*', 'mail', true, now() + interval '1 day'), "
+        "(%s, '*', 'sms', false, now() + interval '1 day')",
+        *[user] * 3,
+    )
+    patch(frontend, NO_MAIL, {"channel": "sms", "enabled": None})
+    stored = public_system.query(
+        "SELECT notification, enabled, extract(day FROM now() - chosen_at) AS days_old "
+        "FROM preferences WHERE recipient_id = %s ORDER BY chosen_at",
+        user,
+    )
+    assert [tuple(row.values()) for row in stored] == [("offers", True, 1), ("*", False, 0)]
+
+
+def test_putting_no_choices_forgets_them_all(frontend):
+    patch(frontend, NO_MAIL)
+    assert frontend.put(PATH, json={"preferences": []}).json()["data"]["preferences"] == []
+
+
 def test_a_choice_about_a_removed_notification_is_not_listed(public_system, frontend, user):
     public_system.query("INSERT INTO preferences VALUES (%s, 'removed', '*', false)", user)
     assert frontend.get(PATH).json()["data"]["preferences"] == []

@@ -1,4 +1,4 @@
-"""Recipients' choices, for a sender that needs nothing else about them."""
+"""Reading recipients' choices, where nothing else about them is needed."""
 
 from collections.abc import Collection
 

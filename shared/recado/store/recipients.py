@@ -30,17 +30,19 @@ _REMEMBER = text(f"""
     ON CONFLICT (id) DO UPDATE SET {_NEWEST_WINS}
 """)
 _TAKE_TURN = text("SELECT pg_advisory_xact_lock(hashtextextended('preferences ' || :user, 0))")
+_CLEAR = text("DELETE FROM preferences WHERE recipient_id = :user")
 _CHOOSE = text("""
     WITH r AS (
         SELECT * FROM json_to_recordset(:rows) AS r(notification text, channel text, enabled bool)),
     forgotten AS (
         DELETE FROM preferences p USING r
         WHERE (p.recipient_id, p.notification, p.channel) = (:user, r.notification, r.channel)
-          AND r.enabled IS NULL AND p.chosen_at <= :at)
+          AND r.enabled IS NULL AND p.chosen_at <= coalesce(:at, p.chosen_at))
     INSERT INTO preferences AS old (recipient_id, notification, channel, enabled, chosen_at)
-    SELECT :user, *, :at FROM r WHERE enabled IS NOT NULL
+    SELECT :user, *, coalesce(:at, now()) FROM r WHERE enabled IS NOT NULL
     ON CONFLICT (recipient_id, notification, channel)
-    DO UPDATE SET enabled = excluded.enabled, chosen_at = :at WHERE old.chosen_at <= :at
+    DO UPDATE SET enabled = excluded.enabled, chosen_at = excluded.chosen_at
+    WHERE old.chosen_at <= coalesce(:at, old.chosen_at)
 """)
 _ERASED = text("SELECT key, at FROM erasures WHERE key = ANY(:ids)")
 _ANY_ERASED = text("SELECT max(at) FROM erasures")
@@ -60,12 +62,19 @@ async def remember(
     await over_rows(tx, _REMEMBER, rows)
 
 
-async def choose(tx: Tx, recipient_id: str, choices: Choices, at: datetime) -> None:
-    """Store each choice, unless a newer one is stored. None forgets it."""
-    if choices:
+async def choose(
+    tx: Tx, recipient_id: str, choices: Choices, at: datetime | None, *, replace: bool = False
+) -> None:
+    """Store each choice, unless one newer than `at` is stored. A choice of None is forgotten.
+
+    The person's own word comes with no time: it holds even where an event's clock ran ahead.
+    """
+    if choices or replace:
         await tx.execute(_TAKE_TURN, {"user": recipient_id})
-        rows = [{"notification": n, "channel": c, "enabled": on} for (n, c), on in choices.items()]
-        await over_rows(tx, _CHOOSE, rows, user=recipient_id, at=at)
+    if replace:
+        await tx.execute(_CLEAR, {"user": recipient_id})
+    rows = [{"notification": n, "channel": c, "enabled": on} for (n, c), on in choices.items()]
+    await over_rows(tx, _CHOOSE, rows, user=recipient_id, at=at)
 
 
 async def last_erasure(tx: Tx) -> datetime | None:

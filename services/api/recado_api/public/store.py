@@ -1,13 +1,12 @@
 """The SQL behind an end user's routes. Every statement is confined to one recipient."""
 
-from collections.abc import Mapping
-
 from sqlalchemy import text
 
 from recado.rules import outbox
 from recado.rules.consent import Preferences
 from recado.rules.tasks import LIFETIME
-from recado.store.sql import Tx, over_rows
+from recado.store import preferences, recipients
+from recado.store.sql import Tx
 
 # As Laravel prints a date. Sessions are in UTC.
 _DATE = """'YYYY-MM-DD"T"HH24:MI:SS.US"Z"'"""
@@ -44,15 +43,6 @@ _MARK_ALL = text(f"""
 """)
 _DELETE = text("DELETE FROM notifications WHERE id = :id AND recipient_id = :user RETURNING true")
 
-_CHOICES = text("SELECT notification, channel, enabled FROM preferences WHERE recipient_id = :user")
-_TAKE_TURN = text("SELECT pg_advisory_xact_lock(hashtextextended('preferences ' || :user, 0))")
-_CLEAR = text("DELETE FROM preferences WHERE recipient_id = :user")
-_CHOOSE = text("""
-    INSERT INTO preferences (recipient_id, notification, channel, enabled)
-    SELECT :user, * FROM json_to_recordset(:rows)
-        AS r(notification text, channel text, enabled bool)
-""")
-
 
 async def unread(tx: Tx, user: str) -> int:
     return int(await tx.scalar(_UNREAD, {"user": user}))
@@ -72,18 +62,10 @@ async def delete(tx: Tx, user: str, item_id: str) -> bool:
 
 
 async def choices(tx: Tx, user: str) -> Preferences:
-    rows = await tx.execute(_CHOICES, {"user": user})
-    return {(row.notification, row.channel): row.enabled for row in rows}
+    return (await preferences.load(tx, [user])).get(user, {})
 
 
-async def choose(
-    tx: Tx, user: str, changes: Mapping[tuple[str, str], bool | None], *, replace: bool
-) -> Preferences:
+async def choose(tx: Tx, user: str, changes: recipients.Choices, *, replace: bool) -> Preferences:
     """Store the changes, where None forgets a choice, and return all the user's choices."""
-    await tx.execute(_TAKE_TURN, {"user": user})
-    before: Preferences = {} if replace else await choices(tx, user)
-    after = {scope: on for scope, on in {**before, **changes}.items() if on is not None}
-    await tx.execute(_CLEAR, {"user": user})
-    rows = [{"notification": n, "channel": c, "enabled": on} for (n, c), on in after.items()]
-    await over_rows(tx, _CHOOSE, rows, user=user)
-    return after
+    await recipients.choose(tx, user, changes, None, replace=replace)
+    return await choices(tx, user)
