@@ -16,11 +16,13 @@ def admin(public_system):
         yield admin
 
 
-def test_every_admin_route_refuses_the_producers_key(admin, public_system):
+def test_every_admin_route_refuses_the_producers_key_before_reading_a_body(admin, public_system):
     paths = web.get(f"{public_system.services[0].url}/openapi.json").json()["paths"]
     producer = {"authorization": f"Bearer {public_system.env['RECADO_API_KEY']}"}
+    # Were the body read first, its mistake would be the answer.
+    sent = {"headers": producer | {"content-type": "application/json"}, "content": b"{"}
     statuses = {
-        admin.request(method, path.removeprefix("/api/v1/admin"), headers=producer).status_code
+        admin.request(method, path.removeprefix("/api/v1/admin"), **sent).status_code
         for path, methods in paths.items()
         for method in methods
         if path.startswith("/api/v1/admin/")

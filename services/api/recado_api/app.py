@@ -20,7 +20,7 @@ from recado.store.versions import Catalog
 from recado_api import admin
 from recado_api.auth.users import Users
 from recado_api.console.app import with_console
-from recado_api.dependencies import Context, admin_key
+from recado_api.dependencies import Context, admin_key, admin_key_first
 from recado_api.errors import handle_errors
 from recado_api.measuring import measured
 from recado_api.public import events, inbox, preferences, unsubscribe, webhooks, widget
@@ -31,6 +31,8 @@ from recado_api.replies import refusals
 from recado_api.settings import Settings
 
 log = structlog.get_logger()
+
+_ADMIN = "/api/v1/admin"
 
 
 async def run(settings: Settings) -> None:
@@ -84,7 +86,8 @@ def build(context: Context, users: Users, hub: Hub, pages: Pages) -> ASGIApp:
     app.include_router(unsubscribe.router)
     app.include_router(live.router)
     app.router.routes.append(widget.route)
-    app.include_router(admin.router, prefix="/api/v1/admin", dependencies=[admin_key])
+    app.include_router(admin.router, prefix=_ADMIN, dependencies=[admin_key])
+    app.add_middleware(admin_key_first, _ADMIN)
     app.router.routes.extend(Health(context.db, context.settings.stuck_after).routes())
     if not context.settings.cors_origins:
         return app

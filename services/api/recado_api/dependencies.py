@@ -9,6 +9,7 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPBearer
 from pydantic import SecretStr
 from sqlalchemy.ext.asyncio import AsyncEngine
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from recado.runtime.kafka import Publisher
 from recado.store.sql import Tx
@@ -66,7 +67,22 @@ def _bearer(request: Request) -> str:
     return token.strip()
 
 
-admin_key = Depends(_Key("admin_key", "AdminKey"))
+def admin_key_first(app: ASGIApp, prefix: str) -> ASGIApp:
+    """FastAPI reads a body parameter whole, however large, before a dependency can refuse it."""
+
+    async def check(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and scope["path"].startswith(f"{prefix}/"):
+            try:
+                await _admin_key(Request(scope))
+            except Refusal as refusal:
+                return await refusal.reply()(scope, receive, send)
+        return await app(scope, receive, send)
+
+    return check
+
+
+_admin_key = _Key("admin_key", "AdminKey")
+admin_key = Depends(_admin_key)
 api_key = Depends(_Key("api_key", "ApiKey"))
 _user_token = _UserToken(
     scheme_name="UserToken", description="A JWT, or a token that the host application knows."
