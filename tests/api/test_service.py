@@ -3,7 +3,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from pydantic import ValidationError
+from sqlalchemy import text
+from sqlalchemy.exc import DBAPIError
 
+from recado.runtime.database import connect
+from recado_api import database
 from recado_api.settings import Settings
 from tests.api.callers import bearer, client, refusal, signed_in
 from tests.support.waiting import wait_until
@@ -113,6 +117,19 @@ def test_a_postgres_restart_costs_no_request_and_an_outage_is_a_503(crashable_sy
         assert http.post("/events", json=EVENT, headers=key).status_code == 202
         system.postgres.start()
         assert statuses() == {200}
+
+
+async def test_work_whose_commit_got_no_answer_is_not_done_again(public_system):
+    backends = []
+
+    async def work(tx):
+        backends.append(await tx.scalar(text("SELECT pg_backend_pid()")))
+        public_system.query("SELECT pg_terminate_backend(%s, 5000)", backends[-1])
+
+    async with connect(public_system.settings) as db:
+        with pytest.raises(DBAPIError):
+            await database.run(db, work, atomic=True)
+    assert len(backends) == 1
 
 
 def test_no_event_is_accepted_while_kafka_is_away(crashable_kafka_system):

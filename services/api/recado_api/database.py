@@ -12,21 +12,25 @@ T = TypeVar("T")
 
 
 async def run(db: AsyncEngine, work: Callable[[Tx], Awaitable[T]], *, atomic: bool = False) -> T:
-    """Do work that is safe to repeat: in autocommit, or in one transaction if `atomic`.
+    """Do the work in one transaction if `atomic`, or else in autocommit, where it may be repeated.
 
     A dead connection makes the pool replace all the others, so one more try is enough, and no
-    request pays for a ping.
+    request pays for a ping. A commit that got no answer may have held, so it gets no other try.
     """
+    committing = False
+
+    async def once() -> T:
+        nonlocal committing
+        async with db.begin() if atomic else db.connect() as tx:
+            if not atomic:
+                await tx.execution_options(isolation_level="AUTOCOMMIT")
+            result = await work(tx)
+            committing = atomic
+        return result
+
     try:
-        return await _once(db, work, atomic)
+        return await once()
     except DBAPIError as error:
-        if not error.connection_invalidated:
+        if committing or not error.connection_invalidated:
             raise
-    return await _once(db, work, atomic)
-
-
-async def _once(db: AsyncEngine, work: Callable[[Tx], Awaitable[T]], atomic: bool) -> T:
-    async with db.begin() if atomic else db.connect() as tx:
-        if not atomic:
-            await tx.execution_options(isolation_level="AUTOCOMMIT")
-        return await work(tx)
+    return await once()
