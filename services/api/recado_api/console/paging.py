@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import ceil
 from typing import Generic, TypeVar
 
-from recado_api.ops.choosing import PER_PAGE
+from recado_api.ops.choosing import PER_PAGE, paginate
 
 T = TypeVar("T")
 
@@ -19,6 +18,6 @@ class Slice(Generic[T]):
 
 def sliced(rows: Sequence[T], number: int) -> Slice[T]:
     """A number past either end gives the page at that end."""
-    last = max(1, ceil(len(rows) / PER_PAGE))
+    last = paginate(len(rows), number, PER_PAGE).last_page
     number = max(1, min(number, last))
     return Slice(rows[(number - 1) * PER_PAGE : number * PER_PAGE], number, last)

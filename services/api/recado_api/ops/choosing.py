@@ -47,7 +47,7 @@ def id_range(given: str) -> dict[str, str] | None:
     return {"low": start.ljust(32, "0"), "high": start.ljust(32, "f")}
 
 
-def moment(name: str, spelling: str) -> datetime | ColumnElement[Any]:
+def _moment(name: str, spelling: str) -> datetime | ColumnElement[Any]:
     try:
         return func.now() - parse_duration(spelling)
     except BadInput:
@@ -72,8 +72,8 @@ def past_cursor(cursor: str | None, time: Column[Any], row_id: Column[Any]) -> C
 
 
 def within(time: Column[Any], since: str | None, before: str | None) -> list[ColumnElement[bool]]:
-    early = [] if since is None else [time >= moment("since", since)]
-    return early if before is None else [*early, time < moment("before", before)]
+    early = [] if since is None else [time >= _moment("since", since)]
+    return early if before is None else [*early, time < _moment("before", before)]
 
 
 def newest_by(

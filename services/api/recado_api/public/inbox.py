@@ -13,6 +13,7 @@ from recado.runtime.transactions import send_hints
 from recado.store import live
 from recado_api import database
 from recado_api.dependencies import Context, Ctx, User
+from recado_api.ops.choosing import Pagination, paginate
 from recado_api.public import store
 from recado_api.public.inbox_pages import PER_PAGE, Pages
 from recado_api.replies import Refusal, Success, ok, ok_json, refusals
@@ -34,13 +35,6 @@ class Item(BaseModel):
     data: dict[str, Any]
     read_at: datetime | None
     created_at: datetime
-
-
-class Pagination(BaseModel):
-    current_page: int
-    per_page: int
-    total: int
-    last_page: int
 
 
 class Unread(BaseModel):
@@ -76,12 +70,7 @@ async def list_notifications(request: Request, user: User) -> Response:
     page = _page_asked(request)
     pages: Pages = request.app.state.pages
     total, unread, items = await pages.read(user, page)
-    pagination = {
-        "current_page": page,
-        "per_page": PER_PAGE,
-        "total": total,
-        "last_page": max(1, -(-total // PER_PAGE)),
-    }
+    pagination = paginate(total, page, PER_PAGE)
     return ok_json(items, meta={"unread_count": unread, "pagination": pagination})
 
 

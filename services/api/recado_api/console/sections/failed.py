@@ -2,18 +2,18 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Annotated, get_args
+from typing import get_args
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter
 from starlette.datastructures import ImmutableMultiDict
 from starlette.responses import Response
 
 from recado.messages.events import read_time
 from recado.rules.tasks import Kind
+from recado_api.admin.paging import PageNumber
 from recado_api.console.formats import url
 from recado_api.console.visits import Visit
 from recado_api.ops import failed
-from recado_api.ops.choosing import LAST_PAGE
 from recado_api.ops.failed import Concern, Filter
 from recado_api.ops.failed.prospects import WORDS
 
@@ -23,9 +23,7 @@ Fields = ImmutableMultiDict[str, str]
 
 
 @router.get("")
-async def console_failures(
-    visit: Visit, page: Annotated[int, Query(ge=1, le=LAST_PAGE)] = 1
-) -> Response:
+async def console_failures(visit: Visit, page: PageNumber = 1) -> Response:
     which = _filter(visit.request.query_params)
     listed = await visit.run(lambda tx: failed.page(tx, visit.catalog, which, page))
     groups = await visit.run(lambda tx: failed.groups(tx, visit.catalog, which))

@@ -1,13 +1,11 @@
 """What happened to an event, or to a person's messages."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Query
+from fastapi import APIRouter
 from starlette.responses import Response
 
+from recado_api.admin.paging import PageNumber
 from recado_api.console.timelines import timeline_of
 from recado_api.console.visits import Visit
-from recado_api.ops.choosing import LAST_PAGE
 from recado_api.ops.why import NOTHING_KNOWN
 from recado_api.ops.why.history import ABOUT_MENTIONS
 from recado_api.ops.why.search import search
@@ -22,7 +20,7 @@ async def console_why(
     source: str | None = None,
     to: str | None = None,
     person: bool = False,
-    page: Annotated[int, Query(ge=1, le=LAST_PAGE)] = 1,
+    page: PageNumber = 1,
 ) -> Response:
     prefix = visit.settings.topic_prefix
     found = await visit.run(

@@ -1,7 +1,7 @@
 """The failed list: bad records, deliveries, runs and jobs."""
 
 from recado_api.ops.failed.actions import Forgotten, Retried, flush, forget, retry
-from recado_api.ops.failed.prospects import Concern, Prospect
+from recado_api.ops.failed.prospects import Concern
 from recado_api.ops.failed.reading import Detail, Group, Page, Summary, groups, page, show
 from recado_api.ops.failed.selection import Filter
 
@@ -12,7 +12,6 @@ __all__ = [
     "Forgotten",
     "Group",
     "Page",
-    "Prospect",
     "Retried",
     "Summary",
     "flush",

@@ -10,7 +10,7 @@ from recado.messages.text import BadInput, storable
 from recado.rules.tasks import Kind
 from recado.store.sql import Tx, over_rows
 from recado.tables.common import failures
-from recado_api.ops.choosing import MOMENT, id_range, moment
+from recado_api.ops.choosing import MOMENT, id_range, within
 
 _STARTING_WITH = text("""
     SELECT given, ARRAY(SELECT CAST(id AS text) FROM failures WHERE id BETWEEN low AND high LIMIT 2)
@@ -37,15 +37,13 @@ class Filter(BaseModel, frozen=True, extra="forbid"):
     def condition(self) -> ColumnElement[bool]:
         if self.kind not in (None, *get_args(Kind)):
             raise BadInput(f"`kind` is one of {', '.join(get_args(Kind))}")
-        return and_(true(), *(_matches(name, value) for name, value in self.given.items()))
+        exact = self.given
+        period = within(failures.c.failed_at, exact.pop("since", None), exact.pop("before", None))
+        return and_(true(), *period, *(_matches(name, value) for name, value in exact.items()))
 
 
 def _matches(name: str, value: str) -> ColumnElement[bool]:
     columns = failures.c
-    if name == "since":
-        return columns.failed_at >= moment(name, value)
-    if name == "before":
-        return columns.failed_at < moment(name, value)
     if name == "notification":
         noted: ColumnElement[str] = columns.about["notification"].as_string()
         return noted == value

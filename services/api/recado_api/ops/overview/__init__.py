@@ -2,16 +2,6 @@
 
 from recado_api.ops.overview.findings import findings
 from recado_api.ops.overview.model import Finding, Overview, Point, Queue, Replica, State
-from recado_api.ops.overview.reading import LONGEST_WINDOW, overview
+from recado_api.ops.overview.reading import overview
 
-__all__ = [
-    "LONGEST_WINDOW",
-    "Finding",
-    "Overview",
-    "Point",
-    "Queue",
-    "Replica",
-    "State",
-    "findings",
-    "overview",
-]
+__all__ = ["Finding", "Overview", "Point", "Queue", "Replica", "State", "findings", "overview"]
