@@ -110,6 +110,18 @@ def test_at_a_terminal_a_bulk_retry_shows_its_classes_and_asks(desk, answer, lef
     assert len(desk.get("/failed", event=desk.id)) == left
 
 
+def test_a_malformed_record_is_published_again_only_when_included(desk):
+    desk.system.produce("events", b"{oops", headers={"ce_id": desk.id})
+    [failure] = desk.failures()
+    shown = desk.system.cli("failed", "retry", "--event", desk.id).stdout
+    assert "--include malformed" in " ".join(shown.split())
+    assert "Retried 0; 1 left" in shown
+    assert desk.failures() == [failure]
+    result = desk.post("/failed/retry", ids=[failure["id"]], include=["malformed"])
+    assert classes(result) == {("malformed", True): 1}
+    assert desk.failures()[0]["id"] != failure["id"]
+
+
 def test_including_one_concern_does_not_waive_another(desk):
     seed(desk, 1)
     desk.system.query(

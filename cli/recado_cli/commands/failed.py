@@ -219,6 +219,8 @@ def _concerns(given: Sequence[str]) -> tuple[ops.Concern, ...]:
 def _tally(tally: Tally) -> list[str]:
     if tally.prospect == "nothing_to_retry":
         action = "leave: only an alarm, to forget"
+    elif tally.prospect == "malformed" and not tally.retry:
+        action = "leave, to forget: it would fail again (--include malformed)"
     elif not tally.retry:
         action = f"leave, unless --include {tally.prospect}"
     else:

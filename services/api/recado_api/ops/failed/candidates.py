@@ -43,7 +43,7 @@ _DELIVERY = (
     .lateral()
 )
 _FAILURES = (
-    select(_f.id, _f.failed_at, _f.lane, _f.event_id, _f.source, _f.about, _f.doubts)
+    select(_f.id, _f.failed_at, _f.lane, _f.cause, _f.event_id, _f.source, _f.about, _f.doubts)
     .add_columns(_f.too_late_at)
     .order_by(_f.failed_at, _f.id)
     .limit(BATCH)

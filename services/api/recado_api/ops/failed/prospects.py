@@ -10,7 +10,7 @@ from recado.rules.consent import suppressed
 from recado.rules.delivery import ACCEPTED
 from recado.store.failures import NO_LANE
 
-Concern = Literal["sent", "opted_out", "unknown", "stale"]
+Concern = Literal["malformed", "sent", "opted_out", "unknown", "stale"]
 Prospect = Literal["never_sent", "nothing_to_retry", Concern]
 
 WORDS: dict[Prospect, str] = {
@@ -19,6 +19,7 @@ WORDS: dict[Prospect, str] = {
     "unknown": "outcome unknown",
     "stale": "stale",
     "opted_out": "opted out since",
+    "malformed": "malformed record",
     "nothing_to_retry": "nothing to retry",
 }
 
@@ -30,6 +31,7 @@ class Candidate:
     id: str
     failed_at: datetime
     lane: str
+    cause: str
     event_id: str | None
     source: str | None
     about: dict[str, Any] | None
@@ -50,6 +52,7 @@ def assess(
     if candidate.lane == NO_LANE:
         return "nothing_to_retry", False
     raised: dict[Concern, bool] = {
+        "malformed": candidate.cause == "malformed",
         "sent": candidate.state in ACCEPTED,
         "opted_out": _opted_out(candidate, project),
         "unknown": candidate.doubts > 0 and candidate.state not in ACCEPTED,
