@@ -7,12 +7,12 @@ import secrets
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Self
 
 from recado_cli.dev.errors import CannotStart
 from recado_cli.dev.ports import LOOPBACK, free_port
 from recado_cli.dev.processes import Process, run
 from recado_cli.dev.servers import programs
+from recado_cli.dev.servers.local import LocalServer
 
 POM = Path(__file__).with_name("pom.xml")
 # A small heap and the quick compiler alone: starting soon matters more here than top speed.
@@ -39,8 +39,8 @@ def fetch_jars(say: Callable[[str], None] = lambda _: None) -> Path:
     return jars
 
 
-class LocalKafka:
-    """One broker with its own controller. It can be started again on the same ports and data.
+class LocalKafka(LocalServer):
+    """One broker with its own controller.
 
     `properties` add to the broker's or replace them; with a shared `cluster_id` they make a
     cluster. `format_options` go to the storage tool, such as `--add-scram`.
@@ -55,16 +55,13 @@ class LocalKafka:
         properties: Mapping[str, str] | None = None,
         cluster_id: str | None = None,
         format_options: Sequence[str] = (),
-        java_options: Sequence[str] = JAVA_OPTIONS,
     ) -> None:
         self.directory = directory.resolve()
         self.port = port or free_port()
         self.controller_port = controller_port or free_port(avoid={self.port})
         self.brokers = f"{LOOPBACK}:{self.port}"
-        self.process: Process | None = None
         self._cluster_id = cluster_id or secrets.token_urlsafe(16)
         self._format_options = format_options
-        self._java_options = java_options
         controller = f"{LOOPBACK}:{self.controller_port}"
         self.properties = {
             "process.roles": "broker,controller",
@@ -83,8 +80,8 @@ class LocalKafka:
             **(properties or {}),
         }
 
-    def start(self, *, wait: bool = True) -> None:
-        """A cluster's nodes need each other: start them all with `wait=False`, then wait."""
+    def start(self) -> None:
+        """A cluster's nodes need each other, so start them side by side."""
         java = programs.java()
         if not java:
             raise CannotStart(f"Kafka needs Java {programs.OLDEST_JAVA} or newer.")
@@ -92,35 +89,15 @@ class LocalKafka:
         config, log = self.directory / "server.properties", self.directory / "kafka.log"
         config.write_text("".join(f"{key}={value}\n" for key, value in self.properties.items()))
         log.unlink(missing_ok=True)
-        command = [str(java), *self._java_options, "-cp", f"{fetch_jars()}/*"]
+        command = [str(java), *JAVA_OPTIONS, "-cp", f"{fetch_jars()}/*"]
         if not (self.directory / "data" / "meta.properties").exists():
             storage = ["kafka.tools.StorageTool", "format", f"--cluster-id={self._cluster_id}"]
             options = ["-c", config.name, *self._format_options]
             run([*command, *storage, *options], log, "Formatting Kafka", cwd=self.directory)
-        self.process = Process([*command, "kafka.Kafka", config.name], log, cwd=self.directory)
-        if wait:
-            self.wait_ready()
-
-    def wait_ready(self) -> None:
-        process = self.process
-        assert process, "start() comes first"
+        process = Process([*command, "kafka.Kafka", config.name], log, cwd=self.directory)
+        self.process = process
         process.wait_until(lambda: "Kafka Server started" in process.log, "Kafka")
 
     def crash(self) -> None:
         if self.process:
             self.process.kill()
-
-    def stop(self) -> None:
-        if self.process:
-            self.process.stop()
-
-    def __enter__(self) -> Self:
-        try:
-            self.start()
-        except BaseException:
-            self.crash()
-            raise
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.stop()

@@ -9,7 +9,7 @@ import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import psycopg
 
@@ -17,6 +17,7 @@ from recado_cli.dev.errors import CannotStart
 from recado_cli.dev.ports import LOOPBACK, free_port
 from recado_cli.dev.processes import Process, run
 from recado_cli.dev.servers import programs
+from recado_cli.dev.servers.local import LocalServer
 
 
 def kept_password(directory: Path) -> str:
@@ -37,8 +38,8 @@ def answers(url: str) -> bool:
     return True
 
 
-class LocalPostgres:
-    """A server that can be started again on the same port and data, with any `settings`."""
+class LocalPostgres(LocalServer):
+    """`settings` add to the server's or replace them."""
 
     def __init__(
         self, directory: Path, *, port: int | None = None, settings: Mapping[str, str] | None = None
@@ -47,7 +48,6 @@ class LocalPostgres:
         self.port = port or free_port()
         password = kept_password(self.directory)
         self.url = f"postgresql://postgres:{password}@{LOOPBACK}:{self.port}/postgres"
-        self.process: Process | None = None
         self.settings = {
             "listen_addresses": LOOPBACK,
             "port": str(self.port),
@@ -70,24 +70,8 @@ class LocalPostgres:
         self.process.wait_until(lambda: answers(self.url), "Postgres")
 
     def crash(self) -> None:
-        """End at once with no checkpoint, so that the next start has to recover."""
         if self.process:
             self.process.stop(signal.SIGQUIT)
-
-    def stop(self) -> None:
-        if self.process:
-            self.process.stop()
-
-    def __enter__(self) -> Self:
-        try:
-            self.start()
-        except BaseException:
-            self.crash()
-            raise
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.stop()
 
     def _binaries(self) -> Path:
         """Of the versions installed, the one that wrote the data."""
