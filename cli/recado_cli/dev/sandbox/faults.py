@@ -43,7 +43,6 @@ class Faults:
     """Messages in any one second, beyond which the sender is throttled."""
     pair_burst: int | None = None
     """Messages to one person before they get one every 6 s. Meta's is 45."""
-    enforce_window: bool = True
 
     _recent: deque[float] = field(default_factory=deque)
     _paid_off_at: dict[str, float] = field(default_factory=dict)

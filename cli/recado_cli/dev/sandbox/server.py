@@ -125,8 +125,7 @@ class Sandbox:
             raise Refused(mishap.code)
         needs_window = message.channel == "whatsapp" and not message.content.template
         closed = needs_window and not self.chats.window_is_open(message.phone)
-        late = dialect.WINDOW_CLOSED if closed and faults.enforce_window else None
-        message.error_code = mishap.code or late
+        message.error_code = mishap.code or (dialect.WINDOW_CLOSED if closed else None)
         return mishap
 
 

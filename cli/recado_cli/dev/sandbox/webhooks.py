@@ -30,8 +30,6 @@ class Courier:
     def __init__(self, account: Account) -> None:
         self.api_url: str | None = None
         self.held = False
-        self.answers: list[int | None] = []
-        """The HTTP status of every attempt, or None where there was no reply."""
         self.waiting: dict[Provider, list[Webhook]] = {"meta": [], "twilio": []}
         self._account = account
 
@@ -85,11 +83,10 @@ class Courier:
     async def _post(
         self, http: aiohttp.ClientSession, target: str, body: bytes, headers: dict[str, str]
     ) -> int | None:
+        """The HTTP status, or None where there was no reply."""
         try:
             async with http.post(f"{self.api_url}{target}", data=body, headers=headers) as reply:
                 await reply.read()
-                status: int | None = reply.status
+                return reply.status
         except (aiohttp.ClientError, TimeoutError):
-            status = None
-        self.answers.append(status)
-        return status
+            return None
