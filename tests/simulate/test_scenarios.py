@@ -139,6 +139,18 @@ STORIES = {
         "replies: {from: '+525512345678', text: STOP}\n"
         f"events: {{at: 1m, {PAID[1:]}\nexpect: [{{channel: inbox}}, {{unsent: opted out}}]",
     ),
+    "a handover lets a run tell, and stops it at its question": (
+        {
+            "note": None,
+            "flow": "trigger: {event: paid}\nsteps:\n"
+            "  tell: {sms: {to: '+525512345678', text: Pagado}}\n"
+            "  need: {ask: {to: '+525512345678', text: Todo bien}}",
+            "flows/desk": "trigger: {event: whatsapp.message_received}\n"
+            "steps: {hand_over: {conversation: {assign: rafael}}}",
+        },
+        "replies: {from: '+525512345678', text: Hola}\nevents: {at: 1m, type: paid}\n"
+        "expect: [{channel: sms}, {unsent: 'cancelled: the conversation is assigned'}]",
+    ),
     "a missing address is waited for": (
         {"note": NOTE + MAIL},
         again("type: paid") + "expect: [{channel: inbox}, {at: 10m, failure: no mail address}]",

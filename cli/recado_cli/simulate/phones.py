@@ -53,15 +53,11 @@ class Phones:
 
     def send(self, send: Send, **details: Any) -> Done | Skipped | Failed:
         to, now = self.open(send.to), self._stage.now
-        run = send.step.run if send.step else None
-        handed_over = to.status != "open" and run in self.runs.family(to.by_run)
-        taken = run and to.status != "open" and not handed_over
-        if run and taken and (send.answer_within is not None or run in self._inside(to)):
-            why = f"the conversation is {to.status}"
-            self.runs.post({"run_id": run, "kind": "cancel", "value": why})
-            return Skipped(why)
-        opted_out = self._opt_outs.get((send.channel, to.id))
-        if reason := rules.objection(send, to, opted_out, handed_over=handed_over):
+        spared = self.runs.family(to.by_run)
+        if end := rules.dismissal(send, to, spared, self._inside(to)):
+            self.runs.post(end)
+            return Skipped(end["value"])
+        if reason := rules.objection(send, to, self._opt_outs.get((send.channel, to.id)), spared):
             return Skipped(reason)
         form = rules.allowed_form(send.content, send.channel, to.heard_at, now)
         if isinstance(form, Failed):

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime
 from functools import partial
-from typing import Any
 
 from recado.messages.events import NOTIFY, Event, event_from_json
 from recado.messages.topics import WHATSAPP
@@ -18,6 +17,7 @@ from recado_cli.simulate.calls import Calls, policy_of
 from recado_cli.simulate.flows import Simulation
 from recado_cli.simulate.phones import Phones
 from recado_cli.simulate.stage import Stage
+from recado_whatsapp.effects import Effects
 from recado_workflow.engine.starting import CONVERSATION, new_run
 from recado_workflow.engine.state import Reply, Run
 from recado_workflow.engine.turn import Change, Turn
@@ -133,18 +133,15 @@ class Workflow(Simulation):
             self.finish(task["id"], Reply("error", error))
 
     def _send(self, send: Send) -> None:
-        assert send.step is not None
         about = {"flow": send.about["flow"], "channel": send.channel, "cause": send.event_id}
         outcome, to = self._phones.send(send, **about), self._phones.open(send.to)
-        value: dict[str, Any] = {"id": send.id, "provider_id": None, "conversation": to.id}
-        signal = Signal(run_id=send.step.run, visit=send.step.visit, kind="result", value=value)
-        if isinstance(outcome, Done) and send.answer_within is not None:
-            return
+        effects = Effects(self._stage.now)
         if not isinstance(outcome, Done):
             self._stage.record("unsent", outcome.reason, address=to.phone, **about)
         if isinstance(outcome, Failed):
-            signal["kind"] = "error"
-            value |= {"state": "failed", "code": None, "error": outcome.reason}
+            effects.fail_step(send, outcome.reason, id=send.id, state="failed", code=None)
         elif isinstance(outcome, Skipped):
-            value["skipped"] = outcome.reason
-        self.post(signal)
+            effects.finish_step(send, to.id, None, outcome.reason)
+        elif send.answer_within is None:
+            effects.finish_step(send, to.id, None, None)
+        self.post(*effects.told)

@@ -30,6 +30,16 @@ class Effects:
             note = {"what": what, "why": why, "task": of.id, "channel": of.channel, **about}
             self.traced.append({"event_id": of.event_id, "source": of.source, "notes": [note]})
 
+    def finish_step(
+        self, send: Send, conversation_id: str, provider_id: str | None, skipped: str | None
+    ) -> None:
+        """A question ends this way only when nobody was asked."""
+        if step := send.step:
+            value = {"id": send.id, "provider_id": provider_id, "conversation": conversation_id}
+            unasked = {} if send.answer_within is None else {"timed_out": True}
+            result = {**value, **unasked, **({"skipped": skipped} if skipped else {})}
+            self.told.append(Signal(run_id=step.run, visit=step.visit, kind="result", value=result))
+
     def fail_step(self, send: Send, reason: str | None, **known: object) -> None:
         if step := send.step:
             value = {**known, "error": reason}

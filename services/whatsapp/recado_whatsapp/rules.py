@@ -1,12 +1,13 @@
 """What may be sent, what a reply answers, and which way a message's state may move."""
 
 import string
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 
 from recado.messages.whatsapp import Channel, Content, MessageReceived, Send
 from recado.rules.conversations import Conversation
 from recado.rules.outcomes import Failed
+from recado.rules.runs import Signal
 
 WINDOW = timedelta(hours=24)
 WINDOW_CLOSED = "window_closed"
@@ -31,13 +32,33 @@ def consent_in(message: MessageReceived) -> bool | None:
     return _CONSENT.get(message.text.strip(f"{string.whitespace}\u00a0.!¡").casefold())
 
 
+def run_of(send: Send) -> str | None:
+    return send.step.run if send.step and send.origin == "flow" else None
+
+
+def dismissal(
+    send: Send, conversation: Conversation, spared: Collection[str], inside: Collection[str]
+) -> Signal | None:
+    """The cancel for a run that would talk with someone who is assigned or blocked.
+
+    The runs that are `spared` handed the conversation over, and those `inside` it are talking
+    already. A run that only tells the person something goes on.
+    """
+    run = run_of(send)
+    if run is None or conversation.status == "open" or run in spared:
+        return None
+    if send.answer_within is None and run not in inside:
+        return None
+    return {"run_id": run, "kind": "cancel", "value": f"the conversation is {conversation.status}"}
+
+
 def objection(
-    send: Send, conversation: Conversation, opted_out: str | None, *, handed_over: bool
+    send: Send, conversation: Conversation, opted_out: str | None, spared: Collection[str]
 ) -> str | None:
-    """Why it must not go. `handed_over`: its own run assigned or blocked the conversation."""
+    """Why it must not go."""
     if opted_out and (send.channel == "sms" or not send.critical):
         return f"the recipient opted out: {opted_out}"
-    if conversation.status == "blocked" and not (handed_over or send.critical):
+    if conversation.status == "blocked" and not (run_of(send) in spared or send.critical):
         return "the conversation is blocked"
     return None
 

@@ -40,8 +40,6 @@ class Twilio:
         )
 
     def request(self, message_id: str, to: Party, content: Content) -> bytes:
-        if not to.phone and not self._scheme:
-            raise BadInput("an SMS needs a phone number, and this person's isn't known")
         form = {"To": f"{self._scheme}{international(to.phone) if to.phone else to.user_id}"}
         if re.fullmatch("MG[0-9a-f]{32}", self._sender):
             form["MessagingServiceSid"] = self._sender

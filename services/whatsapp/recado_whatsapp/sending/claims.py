@@ -59,19 +59,20 @@ async def _object(tx: Tx, claims: Sequence[Claim]) -> None:
     chosen = await preferences.load(tx, choosers)
     for claim in claims:
         send, conversation = claim.send, claim.conversation
-        run = send.step.run if send.step and send.origin == "flow" else None
-        taken = run is not None and conversation.status != "open"
-        handed_over = taken and run in await conversations.spared_runs(tx, conversation)
+        run, spared, inside = rules.run_of(send), set[str](), set[str]()
+        if run and conversation.status != "open":
+            spared = await conversations.spared_runs(tx, conversation)
+            inside = await conversations.runs_inside(tx, conversation)
         if run and run not in live:
             claim.objection = "its run has ended"
-        elif run and taken and not handed_over and await _converses(tx, claim, run):
-            claim.objection = why = f"the conversation is {conversation.status}"
-            await signals.send(tx, [{"run_id": run, "kind": "cancel", "value": why}])
+        elif not claim.simulated and (end := rules.dismissal(send, conversation, spared, inside)):
+            claim.objection = end["value"]
+            await signals.send(tx, [end])
         else:
-            reason = opted_out[send.channel, conversation.id]
-            claim.objection = rules.objection(
-                send, conversation, reason, handed_over=handed_over
-            ) or _unwanted(send, chosen.get(send.recipient_id or "", {}))
+            reason = rules.objection(
+                send, conversation, opted_out[send.channel, conversation.id], spared
+            )
+            claim.objection = reason or _unwanted(send, chosen.get(send.recipient_id or "", {}))
 
 
 def _unwanted(send: Send, choices: consent.Preferences) -> str | None:
@@ -86,14 +87,6 @@ def _unwanted(send: Send, choices: consent.Preferences) -> str | None:
         critical=send.critical,
         category=what.category,
     )
-
-
-async def _converses(tx: Tx, claim: Claim, run: str) -> bool:
-    """Whether the run talks with the person, rather than only telling them something."""
-    if claim.simulated:
-        return False
-    asks = claim.send.answer_within is not None
-    return asks or run in await conversations.runs_inside(tx, claim.conversation)
 
 
 async def _opt_outs(tx: Tx, claims: Sequence[Claim]) -> dict[tuple[Channel, str], str | None]:

@@ -7,7 +7,6 @@ from recado.rules.conversations import Conversation
 from recado.rules.delivery import ACCEPTED, state_after
 from recado.rules.outcomes import Done, Failed, Later, Retry, Skipped, Unknown
 from recado.rules.retries import Again
-from recado.rules.runs import Signal
 from recado.rules.secrets import mask, mask_copies
 from recado.store.sql import Tx
 from recado.store.tasks import Settled
@@ -81,9 +80,9 @@ async def _tell_step(
     tx: Tx, attempt: Settled, message: Message, conversation: Conversation, effects: Effects
 ) -> None:
     claim: Claim = attempt.task.context
-    send, step = claim.send, claim.send.step
+    send = claim.send
     asks = send.answer_within is not None
-    if step is None:
+    if send.step is None:
         return
     if isinstance(attempt.verdict, Again):
         if asks and message.state == "pending":  # It hasn't been asked after all.
@@ -97,8 +96,5 @@ async def _tell_step(
         code = (message.error or {}).get("code")
         effects.fail_step(send, attempt.reason, id=send.id, state=message.state, code=code)
         return
-    value = {"id": send.id, "provider_id": message.provider_id, "conversation": conversation.id}
-    result: dict[str, object] = {**value, "timed_out": True} if asks else {**value}
-    if isinstance(attempt.outcome, Skipped):
-        result["skipped"] = attempt.reason
-    effects.told.append(Signal(run_id=step.run, visit=step.visit, kind="result", value=result))
+    skipped = attempt.reason if isinstance(attempt.outcome, Skipped) else None
+    effects.finish_step(send, conversation.id, message.provider_id, skipped)
