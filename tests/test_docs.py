@@ -15,8 +15,8 @@ from recado_api.app import build
 from recado_api.dependencies import Context
 from recado_api.settings import Settings as ApiSettings
 from recado_cli import main
+from recado_cli.schemas import schema_files
 from recado_cli.services import SERVICES
-from recado_cli.simulate.schemas import schema_files
 from tests.support.smtp import FakeSmtp
 from tests.support.waiting import wait_until
 

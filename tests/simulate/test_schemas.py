@@ -6,7 +6,7 @@ from ruamel.yaml import YAML
 
 from recado.definitions import build, read_folder
 from recado_cli.commands.init import Example
-from recado_cli.simulate.schemas import schema_files
+from recado_cli.schemas import schema_files
 
 SCHEMAS = {path: json.loads(text) for path, text in schema_files().items()}
 

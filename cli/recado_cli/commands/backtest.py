@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection
 
 from recado.definitions import App
 from recado.messages.text import dump_json
@@ -25,12 +25,6 @@ from recado_cli.terminal import AsJson, print_json, print_table, say
 
 _STYLES = {"added": "green", "removed": "red", "changed": "yellow", "moved": "cyan"}
 _MOST_LINES = 8
-# A long replay thinks between two fetches for longer than a service ever should.
-_ONLY_READ = text("""
-    SELECT set_config('transaction_read_only', 'on', true),
-           set_config('idle_in_transaction_session_timeout', '0', true),
-           set_config('statement_timeout', '0', true)
-""")
 
 
 def backtest(
@@ -56,7 +50,7 @@ def backtest(
         return report
 
     async def read(tx: Tx) -> tuple[int, Report]:
-        await tx.execute(_ONLY_READ)
+        await tx.run_sync(stored.only_read)
         present = await Catalog().present(tx)
         return present.version, await tx.run_sync(compare, present)
 

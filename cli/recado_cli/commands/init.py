@@ -8,7 +8,8 @@ from typing import Annotated
 
 import typer
 
-from recado_cli.simulate.schemas import EDITOR_SETTINGS, editor_settings, schema_files
+from recado_cli.schemas import EDITOR_SETTINGS, editor_settings, schema_files
+from recado_cli.terminal import fail
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
@@ -34,16 +35,14 @@ def init(
     if not (folder / ".gitignore").exists():
         files[".gitignore"] = ".recado/\n"
     if taken := [path for path in files if (folder / path).exists()]:
-        typer.echo(f"Nothing was written: {folder} already has {', '.join(taken)}.", err=True)
-        raise typer.Exit(1)
+        fail(f"Nothing was written: {folder} already has {', '.join(taken)}.")
     try:
         for path, text in files.items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             with (folder / path).open("x", encoding="utf-8") as file:
                 file.write(text)
     except OSError as error:
-        typer.echo(f"Can't write {error.filename}: {error.strerror}.", err=True)
-        raise typer.Exit(1) from None
+        fail(f"Can't write {error.filename}: {error.strerror}.")
     typer.echo(
         f"Wrote {len(files)} files to {folder}. Next:\n\n"
         f"  cd {shlex.quote(str(folder))}\n"

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any
 
 import typer
 from rich.console import Console
@@ -22,7 +22,7 @@ from recado.render.errors import did_you_mean
 from recado.render.locales import known_locale
 from recado.rules.phone_content import choices
 from recado_cli.commands.check import load_or_exit
-from recado_cli.terminal import AsJson, plain, print_json
+from recado_cli.terminal import AsJson, fail, plain, print_json
 
 
 def preview(
@@ -47,7 +47,7 @@ def preview(
 ) -> None:
     """Show each recipient's inbox item and messages for a sample event. Nothing is sent."""
     if locale and not known_locale(locale):
-        _stop(f"There is no locale {locale}: write one such as es-MX or pt-BR.")
+        fail(f"There is no locale {locale}: write one such as es-MX or pt-BR.")
     project = load_or_exit(folder)
     notification = _find(project, name)
     event_file = event_file or folder / "samples" / f"{notification.name}.json"
@@ -55,9 +55,9 @@ def preview(
     try:
         event = read_event(event_file.read_bytes(), {}, datetime.now(UTC))
     except OSError as error:
-        _stop(f"Can't read {event_file}: {error.strerror}. Name a sample event with --event.")
+        fail(f"Can't read {event_file}: {error.strerror}. Name a sample event with --event.")
     except BadInput as error:
-        _stop(f"{event_file}: {error}")
+        fail(f"{event_file}: {error}")
     try:
         people = _recipients(project, notification, event, to, locale)
         previews = [rendered(project, notification, event, person, events) for person in people]
@@ -65,9 +65,9 @@ def preview(
             if shown["mail"]:
                 _save(shown["mail"], out / f"{notification.name}-{n}.html")
     except BadInput as error:
-        _stop(f"{notification.name} can't be made from {event_file}: {error}")
+        fail(f"{notification.name} can't be made from {event_file}: {error}")
     except OSError as error:
-        _stop(f"Can't write {error.filename}: {error.strerror}.")
+        fail(f"Can't write {error.filename}: {error.strerror}.")
     if as_json:
         print_json(previews)
     else:
@@ -78,7 +78,7 @@ def preview(
 def _find(project: Project, name: str) -> Notification:
     name = Path(name).name.removesuffix(".yaml").removesuffix(".md")
     if name not in project.notifications:
-        _stop(f"No notification is named {name}: {did_you_mean(name, project.notifications)}")
+        fail(f"No notification is named {name}: {did_you_mean(name, project.notifications)}")
     return project.notifications[name]
 
 
@@ -115,7 +115,7 @@ def _typed_recipient(text: str) -> object:
     try:
         return load_json(text.encode(errors="replace"))
     except BadInput as error:
-        _stop(f"--to: {error}")
+        fail(f"--to: {error}")
 
 
 def _save(mail: dict[str, Any], file: Path) -> None:
@@ -164,8 +164,3 @@ def _panel(console: Console, title: str, *texts: Text) -> None:
 
 def _warn(message: str) -> None:
     typer.echo(plain(message).plain, err=True)
-
-
-def _stop(message: str) -> NoReturn:
-    _warn(message)
-    raise typer.Exit(1)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from recado.definitions.kinds import YAML_SUFFIXES
-from recado_cli.simulate.schemas import EDITOR_SETTINGS, FOLDER, editor_settings, schema_files
+from recado_cli.schemas import EDITOR_SETTINGS, FOLDER, editor_settings, schema_files
 from recado_cli.terminal import fail, say
 
 

@@ -9,6 +9,12 @@ from sqlalchemy import Connection, text
 from recado.messages.addresses import DETAILS
 from recado_cli.simulate.people import People
 
+# A long replay thinks between two fetches for longer than a service ever should.
+_ONLY_READ = text("""
+    SELECT set_config('transaction_read_only', 'on', true),
+           set_config('idle_in_transaction_session_timeout', '0', true),
+           set_config('statement_timeout', '0', true)
+""")
 _EVENTS = text("""
     SELECT time, body FROM events WHERE time >= :since AND time <= :until
     ORDER BY time, stored_at, key
@@ -19,6 +25,10 @@ _PREFERENCES = text(
     "SELECT notification, channel, enabled FROM preferences WHERE recipient_id = :id"
 )
 _MEMBERS = text("SELECT recipient_id FROM memberships WHERE audience = :name AND subscribed")
+
+
+def only_read(db: Connection) -> None:
+    db.execute(_ONLY_READ)
 
 
 def events(db: Connection, since: datetime, until: datetime) -> Iterator[tuple[datetime, Any]]:
