@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import cycle
 
-from chaos.world import HTTP_PATH, REPLICAS, SERVICES, SESSION, World
+from chaos.world import HTTP_PATH, REPLICAS, SESSION, World
+from recado_cli.services import SERVICES
 from tests.support.http import Reply
 
 SHORT_SECONDS = 15

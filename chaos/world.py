@@ -8,13 +8,13 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from chaos.cluster import Cluster, running_cluster
+from recado_cli.services import SERVICES
 from tests.support.forks import ForkServer
 from tests.support.http import Recorder
 from tests.support.phones import FakeProviders
 from tests.support.smtp import FakeSmtp
 from tests.support.system import Service, System
 
-SERVICES = ("notifier", "workflow", "whatsapp", "scheduler", "api")
 REPLICAS = (0, 1)
 PARTITIONS = 3
 LEASE, SESSION = 3, 6

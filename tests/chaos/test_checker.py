@@ -4,7 +4,7 @@ import pytest
 
 from chaos.checker import Account, Expected, Sighting, check
 from chaos.faults import plan
-from chaos.world import SERVICES
+from recado_cli.services import SERVICES
 
 MARK = "case-1"
 
