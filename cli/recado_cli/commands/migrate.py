@@ -10,7 +10,7 @@ from recado_cli.connections import complete, load_settings
 from recado_cli.terminal import say
 
 _SEND_FROM = (
-    "Records from before this time, such as 2026-12-05T18:00:00Z, update state and send nothing. "
+    "Events from before this time, such as 2026-12-05T18:00:00Z, update state and send nothing. "
     "At first it is an hour before the first migrate."
 )
 
