@@ -221,3 +221,10 @@ def test_a_folder_that_is_no_project_is_refused_and_left_alone(tmp_path):
     assert refused.returncode == 1
     assert "recado init" in refused.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_a_project_may_spell_its_file_recado_yml(tmp_path):
+    (tmp_path / "recado.yml").write_text("name: T")
+    no_servers = environment({"RECADO_DEV_SERVERS": "none"})
+    ended = subprocess.run([*RECADO, "dev"], cwd=tmp_path, env=no_servers, capture_output=True)
+    assert b"RECADO_DEV_SERVERS is 'none'" in ended.stderr

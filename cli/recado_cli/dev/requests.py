@@ -34,8 +34,8 @@ def stand_ins(project: Path, pages_url: str) -> dict[str, str]:
     """Values for the unset variables of each connection whose URL is one of them."""
     try:
         files = read_folder(project).items()
-        # A mistake in a flow, which can be mended while we run, mustn't hide the connections.
-        app = build({n: text for n, text in files if not n.startswith(("flows/", "notif"))}).app
+        # A mistake in another file, which can be mended while we run, mustn't hide the connections.
+        app = build({name: text for name, text in files if name.startswith("recado.")}).app
     except InvalidProject:
         return {}
     values = {}

@@ -10,6 +10,7 @@ from pathlib import Path
 import jwt
 import watchfiles
 
+from recado.definitions.kinds import YAML_SUFFIXES
 from recado_cli.dev.errors import CannotStart
 from recado_cli.dev.inbox import inbox_page
 from recado_cli.dev.mail.mailbox import Mail, Mailbox
@@ -76,7 +77,7 @@ class Stack:
 @contextmanager
 def running_stack(project: Path, terminal: Terminal) -> Iterator[Stack]:
     project = project.resolve()
-    if not (project / "recado.yaml").is_file():
+    if not any((project / f"recado{suffix}").is_file() for suffix in YAML_SUFFIXES):
         raise CannotStart(f"{project} has no recado.yaml. `recado init DIR` writes a project.")
 
     def announce(mail: Mail) -> None:
