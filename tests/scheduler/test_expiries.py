@@ -169,6 +169,18 @@ def test_an_edit_of_the_notices_applies_to_what_is_tracked(talent):
     assert wait_until(lambda: emitted(talent, "t4")) == ["trial.soon"]
 
 
+def test_a_record_from_before_its_expiry_is_quiet_though_an_older_file_had_the_word(talent):
+    before = int(datetime.now(UTC).timestamp() * 1000) - 1
+    talent.apply(files(TRIALS + TRIALS.replace("trials:", "trial:").replace("trial.", "demo.")))
+    old = event("demo.started", {"id": "d1", "until": from_now(-1)})
+    talent.send(old, timestamp_ms=before)
+    talent.send(event("demo.started", {"id": "d2", "until": from_now(-1)}))
+    assert wait_until(lambda: emitted(talent, "d2")) == ["demo.ended"]
+    talent.wait_consumed("scheduler")
+    assert "an old record" in talent.cli("why", old["id"]).stdout
+    assert emitted(talent, "d1") == []
+
+
 def test_the_clock_fires_a_sweep(talent):
     talent.send(event("membership.activated", member(22, -1)))
     talent.wait_consumed("scheduler")

@@ -10,6 +10,7 @@ from typing import Any
 
 from sqlalchemy import Row, text
 
+from recado.definitions.documents import read_document
 from recado.rules.expiries import BEFORE_ANY_EVENT, Item
 from recado.store.expiries import COLUMNS, item_from
 from recado.store.sql import Tx
@@ -30,9 +31,10 @@ DUE = text(f"""
     WHERE {_PENDING} AND stage = :stage AND expires_at <= :horizon AND seen_at <= :watermark
     ORDER BY expires_at LIMIT :most FOR UPDATE SKIP LOCKED
 """)
-_DEFINED_AT = text("""
-    SELECT min(applied_at) FROM versions
-    WHERE strpos(coalesce(files ->> 'expiries.yaml', files ->> 'expiries.yml'), :name) > 0
+_MENTIONS = text("""
+    SELECT file, min(applied_at)
+    FROM versions, coalesce(files ->> 'expiries.yaml', files ->> 'expiries.yml') AS file
+    WHERE strpos(file, :name) > 0 GROUP BY 1 ORDER BY 2
 """)
 _OPEN_SWEEP = text("""
     SELECT id, last_at FROM firings
@@ -59,8 +61,10 @@ async def claim(
 
 
 async def defined_at(tx: Tx, name: str) -> datetime:
-    first: datetime | None = await tx.scalar(_DEFINED_AT, {"name": name})
-    return first or BEFORE_ANY_EVENT
+    """When the first version that has this expiry was applied."""
+    mentions = await tx.execute(_MENTIONS, {"name": name})
+    having = (at for file, at in mentions if name in (read_document("expiries", file)[0] or ()))
+    return next(having, BEFORE_ANY_EVENT)
 
 
 async def open_sweep(tx: Tx, schedule: str, watermark: datetime) -> Row[*tuple[Any, ...]] | None:
