@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from benchmarks import events
@@ -26,7 +27,8 @@ _SUCCEEDED = "FROM dbos.workflow_status WHERE status = 'SUCCESS'"
 def run_flows(system: System, run: Run, backlog: Iterable[dict[str, Any]] | None = None) -> Figures:
     system.start("scheduler", wait=False)
     workers = start_on_backlog(system, "workflow", run, backlog)
-    used = drain(workers, lambda: system.scalar(f"SELECT count(*) {_EMITTED}"), run.count, system)
+    emitted_so_far = partial(system.scalar, f"SELECT count(*) {_EMITTED}")
+    used = drain(workers, emitted_so_far, run.count, system, from_idle=True)
     rows = system.query(f"SELECT body -> 'data' AS data {_EMITTED}")
     emitted = sorted((row["data"] for row in rows), key=lambda data: data["membership_id"])
     _check(emitted, range(run.count))

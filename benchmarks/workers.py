@@ -22,15 +22,21 @@ def drain(
     progress: Callable[[], int],
     count: int,
     system: System | None = None,
+    *,
+    from_idle: bool = False,
 ) -> Figures:
-    """Wait for `count` items, and give what the workers and the system's Postgres used."""
+    """Wait for `count` items, and give what the workers and the system's Postgres used.
+
+    That is counted from the first finished items, to leave out the workers' start. With
+    `from_idle` it is counted from now, for work that is well under way before any of it ends.
+    """
 
     def used() -> dict[str, dict[int, float]]:
         pids = {"cpu_us": [worker.pid for worker in workers], "postgres_us": _backends(system)}
         return {name: _cpu_by_pid(each) for name, each in pids.items()}
 
     done, moved_at = progress(), time.monotonic()
-    start = None
+    start = (done, used()) if from_idle else None
     while done < count:
         # Counting takes processor time from the workers, and the timing doesn't depend on it.
         time.sleep(1)
