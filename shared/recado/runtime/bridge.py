@@ -19,7 +19,7 @@ from aiokafka.errors import (
     OffsetOutOfRangeError,
 )
 
-from recado.runtime.kafka import client_options, start_client
+from recado.runtime.kafka import client_options, start_client, stop_client
 from recado.runtime.lenient import read_leniently
 from recado.runtime.settings import Settings
 from recado.runtime.transactions import nap
@@ -82,7 +82,7 @@ class Bridge:
                 log.warning("Kafka is unavailable", group=self._group, reason=repr(error))
                 await nap(stopping, 1)
             finally:
-                await _leave(consumer)
+                await stop_client(consumer, patience=5)
 
     def _consumer(self) -> AIOKafkaConsumer:
         session_ms = int(self._settings.kafka_session_timeout.total_seconds() * 1000)
@@ -131,23 +131,6 @@ class Bridge:
         first = (await consumer.beginning_offsets([at]))[at]
         await self._on_gap(at.topic, at.partition, wanted, first)
         consumer.seek(at, first)
-
-
-async def _leave(consumer: AIOKafkaConsumer) -> None:
-    """Stop the consumer, but don't wait long for brokers that are away.
-
-    A stop that is cut short leaves the member's heartbeat running, so it goes on unwatched. It
-    may also end in a `CancelledError` of its own, which must not pass for ours.
-    """
-
-    async def stop() -> None:
-        try:
-            with suppress(KafkaError):
-                await consumer.stop()
-        finally:
-            await consumer._client.close()
-
-    await asyncio.wait([asyncio.ensure_future(stop())], timeout=5)
 
 
 async def _unless(stopping: asyncio.Event, work: Awaitable[T]) -> T | None:

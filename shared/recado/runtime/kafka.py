@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from aiokafka import AIOKafkaProducer
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.conn import collect_hosts, create_conn
 from aiokafka.errors import (
@@ -65,6 +65,25 @@ async def start_client(client: Any, settings: KafkaSettings) -> None:
         if refusal := await _refusal(settings):
             raise KafkaConnectionError(refusal) from None
         raise
+
+
+async def stop_client(client: AIOKafkaConsumer | AIOKafkaProducer, patience: float = 1) -> None:
+    """Stop it, but wait no more seconds than that for brokers that are away.
+
+    A stop that is cut short leaves the client's own tasks running, so it goes on unwatched. It
+    may also end in a `CancelledError` of its own, which must not pass for ours.
+    """
+
+    async def stop() -> None:
+        try:
+            with suppress(KafkaError, OSError):
+                await client.stop()
+        finally:
+            await (
+                client.client if isinstance(client, AIOKafkaProducer) else client._client
+            ).close()
+
+    await asyncio.wait([asyncio.ensure_future(stop())], timeout=patience)
 
 
 async def _refusal(settings: KafkaSettings) -> str | None:
@@ -149,7 +168,7 @@ class Publisher:
                 try:
                     await start_client(producer, self._settings)
                 except BaseException:
-                    await _stop(producer)
+                    await stop_client(producer)
                     raise
                 self._producer = producer
             return self._producer
@@ -157,11 +176,4 @@ class Publisher:
     async def _discard(self, producer: AIOKafkaProducer | None) -> None:
         if producer is not None and producer is self._producer:
             self._producer = None
-            await _stop(producer)
-
-
-async def _stop(producer: AIOKafkaProducer) -> None:
-    # A clean stop flushes first, which never ends while the brokers are away.
-    with suppress(KafkaError, TimeoutError):
-        await asyncio.wait_for(producer.stop(), timeout=1)
-    await producer.client.close()
+            await stop_client(producer)

@@ -10,7 +10,7 @@ from aiokafka.errors import KafkaError
 
 from recado.messages.topics import ALL
 from recado.rules.queues import TOPIC_QUEUES, Backlog
-from recado.runtime.kafka import client_options
+from recado.runtime.kafka import client_options, stop_client
 from recado.runtime.offsets import TIMEOUT, Offsets
 from recado.runtime.settings import Settings
 
@@ -53,6 +53,5 @@ async def _measure(
                     firsts = (records[0].timestamp / 1000 for records in fetched.values())
                     oldest = min([oldest, *(first for first in firsts if first > 0)])
     finally:
-        # Its tasks may not have begun, and stopping then raises their cancellation.
-        await asyncio.gather(reader.stop(), return_exceptions=True)
+        await stop_client(reader)
     return Backlog(queue, sum(map(len, unread.values())), now - oldest)

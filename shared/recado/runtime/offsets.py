@@ -2,13 +2,13 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Collection
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError, for_code
 
-from recado.runtime.kafka import KafkaUnavailable, client_options, start_client
+from recado.runtime.kafka import KafkaUnavailable, client_options, start_client, stop_client
 from recado.runtime.settings import Settings
 
 TIMEOUT = 3
@@ -68,12 +68,7 @@ class Offsets:
         if admin:
             await admin.close()
         if reader:
-            # Its tasks may not have begun, and stopping then raises their cancellation.
-            stopping = asyncio.gather(reader.stop(), return_exceptions=True)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(stopping, timeout=1)
-            # A stop that failed or was cut short has left the connections open.
-            await reader._client.close()
+            await stop_client(reader)
 
     @asynccontextmanager
     async def _asking(self, *, connected: bool) -> AsyncIterator[AIOKafkaAdminClient]:
