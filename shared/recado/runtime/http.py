@@ -11,12 +11,23 @@ from starlette.types import ASGIApp
 
 from recado.messages.text import BadInput
 from recado.runtime.settings import Settings
+from recado.runtime.transactions import nap
 
 MAX_FRAME_BYTES = 10_000
 UNREAD_REPLY_MS = 60_000
 
 
 class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self.leaving = asyncio.Event()
+
+    async def main_loop(self) -> None:
+        """Keeps the Date header current. The stock loop wakes ten times as often, to poll."""
+        while not self.leaving.is_set():
+            await self.on_tick(0)
+            await nap(self.leaving, 1)
+
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         """The service decides when to stop, and in what order."""
@@ -63,5 +74,5 @@ async def serving(app: ASGIApp, settings: Settings) -> AsyncIterator[None]:
     try:
         yield
     finally:
-        server.should_exit = True
+        server.leaving.set()
         await serve

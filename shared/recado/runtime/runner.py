@@ -27,7 +27,7 @@ from recado.store.tasks import Settled, Task
 
 log = structlog.get_logger()
 
-_IDLE_POLL = 2.0
+_IDLE_REST = 60.0
 _PAUSED_POLL = 0.5
 # How long an outcome waits for the attempts beside it, so that one transaction settles them all.
 _LINGER = 0.02
@@ -69,15 +69,18 @@ class LaneRunner:
     def wake(self) -> None:
         self._woken.set()
 
-    async def run(self, stopping: asyncio.Event, beat: Callable[[], None]) -> None:
+    async def run(self, stopping: asyncio.Event, beat: Callable[[float], None]) -> None:
         """Run until told to stop, and then until the attempts under way are settled."""
         try:
             while self._attempts or not stopping.is_set():
-                beat()
+                beat(0)
                 self._woken.clear()
                 await self.turn(claiming=not stopping.is_set())
                 if self._attempts or not stopping.is_set():
-                    await nap(self._woken, min(self._sleep, self._length.total_seconds() / 4))
+                    until_renewal = self._length.total_seconds() / 4
+                    rest = min(self._sleep, until_renewal) if self._attempts else self._sleep
+                    beat(rest)
+                    await nap(self._woken, rest)
         finally:
             for attempt in self._attempts.values():
                 attempt.cancel()
@@ -90,7 +93,7 @@ class LaneRunner:
             del self._attempts[attempt.task.id]
             ATTEMPTS.labels(self._lane.name, type(attempt.outcome).__name__.lower()).inc()
         self._probes &= self._attempts.keys()
-        self._sleep = _IDLE_POLL
+        self._sleep = _IDLE_REST
         if self._attempts and self._renewal_is_due():
             await self._transactions.run(self._renew)
         if claiming and len(self._attempts) < self._lane.senders:

@@ -52,6 +52,7 @@ class Service:
         self._app = faust.App(f"recado-{name}", web_enabled=False, datadir=self._datadir.name)
         self._app.boot_strategy.enable_kafka = False
         self.every(5, "parcels", partial(self.transactions.run, parcels.sweep))
+        self.every(2, "lanes", self._wake_lanes_in_use)
 
     def consume(self, topics: Sequence[str], handle: Handler, *, group: str | None = None) -> None:
         """Hand each batch to an agent, and commit its offsets once the handler has returned."""
@@ -99,13 +100,8 @@ class Service:
 
     def serve_family(self, prefix: str, lane_named: Callable[[str], Lane]) -> None:
         """Run every lane named `PREFIX:…`, from when it first has a task."""
-
-        async def discover() -> None:
-            self.wake(set(await self.transactions.run(tasks.lanes_in_use)) - self._runners.keys())
-
         self._families[prefix] = lane_named
         self._heartbeat.serves.add(family(prefix))
-        self.every(2, f"lanes of {prefix}", discover)
 
     def every(self, seconds: float, name: str, work: Callable[[], Awaitable[object]]) -> None:
         """Do the work now, and again so long after each time."""
@@ -142,6 +138,10 @@ class Service:
                     await self._app.stop()
         if self._app.crash_reason:
             raise self._app.crash_reason
+
+    async def _wake_lanes_in_use(self) -> None:
+        """Finds what other processes queued without a word, so that no empty lane need poll."""
+        self.wake(await self.transactions.run(tasks.lanes_in_use))
 
     async def _start(self) -> None:
         await self._app.start()
