@@ -6,7 +6,7 @@ from recado.messages.topics import EVENTS, WORKFLOWS
 from recado.runtime.database import connect
 from recado.runtime.intake import Intake
 from recado.runtime.kafka import Publisher
-from recado.runtime.relay import outbox_lane
+from recado.runtime.relay import bundles_lane, outbox_lane
 from recado.runtime.service import Service
 from recado.runtime.watermark import Watermark
 from recado_workflow.effects.http import http_lanes
@@ -45,5 +45,6 @@ async def _run_everything(settings: Settings) -> None:
         service.consume([WORKFLOWS], partial(obey, service, watermark), group="workflow-runs")
         service.serve(orders_lane(service, shapes))
         service.serve(outbox_lane(publisher))
+        service.serve(bundles_lane(publisher))
         async with http_lanes(service), job_lane(service, settings):
             await service.run()

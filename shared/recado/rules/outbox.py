@@ -1,10 +1,16 @@
 """Messages for Kafka, committed with the work that caused them and relayed afterwards."""
 
+from collections.abc import Iterable
 from typing import Any
+
+from pydantic_core import to_json
 
 from recado.rules.tasks import NewTask
 
 LANE = "outbox"
+BUNDLES_LANE = "outbox-bundles"
+"""Its tasks are large, so it has few senders, and no lone message waits behind them."""
+BUNDLE_BYTES = 100_000
 
 
 def message(
@@ -18,3 +24,25 @@ def message(
         "key": key if in_order else None,
         "payload": {"topic": topic, "key": key, "value": value},
     }
+
+
+def bundled(tasks: Iterable[NewTask]) -> list[NewTask]:
+    """The tasks, with the messages that need no order packed into few.
+
+    A task costs several times what publishing its message does. A bundled message can't be
+    withdrawn, and one over `BUNDLE_BYTES` goes alone, so that Kafka's refusal hurts no other.
+    """
+    packed: list[NewTask] = []
+    messages: list[dict[str, Any]] = []
+    size = BUNDLE_BYTES
+    for task in tasks:
+        if task["lane"] != LANE or task.get("key"):
+            packed.append(task)
+            continue
+        length = len(to_json(task["payload"]))
+        if size + length > BUNDLE_BYTES:
+            messages, size = [], 0
+            packed.append({**task, "lane": BUNDLES_LANE, "payload": {"messages": messages}})
+        messages.append(task["payload"])
+        size += length
+    return packed

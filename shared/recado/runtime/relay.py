@@ -1,6 +1,7 @@
-"""The outbox's lane. A crash may repeat a message, but cannot lose one."""
+"""The outbox's lanes. A crash may repeat a message, but cannot lose one."""
 
 from base64 import b64decode
+from functools import partial
 from typing import Any
 
 from pydantic_core import to_json
@@ -17,16 +18,22 @@ _PUBLISHED = Done("published")
 
 
 def outbox_lane(publisher: Publisher) -> Lane:
-    async def publish(task: Task) -> Outcome:
-        try:
-            await publisher.publish([_message(task.payload)])
-        except KafkaUnavailable as error:
-            return Down(str(error))
-        except BadInput as error:
-            return Failed(str(error), "too_large")
-        return _PUBLISHED
+    return Lane(outbox.LANE, partial(_publish, publisher), 1000, lambda _: REPEATABLE)
 
-    return Lane(outbox.LANE, publish, senders=1000, policy=lambda _: REPEATABLE)
+
+def bundles_lane(publisher: Publisher) -> Lane:
+    return Lane(outbox.BUNDLES_LANE, partial(_publish, publisher), 16, lambda _: REPEATABLE)
+
+
+async def _publish(publisher: Publisher, task: Task) -> Outcome:
+    payloads = task.payload.get("messages", [task.payload])
+    try:
+        await publisher.publish([_message(payload) for payload in payloads])
+    except KafkaUnavailable as error:
+        return Down(str(error))
+    except BadInput as error:
+        return Failed(str(error), "too_large")
+    return _PUBLISHED
 
 
 def _message(payload: dict[str, Any]) -> Message:
