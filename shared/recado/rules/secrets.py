@@ -21,7 +21,10 @@ _SECRET_NAME = re.compile(
     rf"|(?:^|_)(?:{_CARRIER})_(?:[a-z]+_)?(?:{_PURPOSE})(?:_|$)"
 )
 _SECRET_PARAMETERS = frozenset({"signature", "sig", "code", "key", "hash", "x_amz_signature"})
-_SECRET_PATH = re.compile(r"/[^/?#]{0,40}(?:reset|verif|magic|confirm)[^?#]{0,80}/[^/?#]{16}", re.I)
+_SECRET_WORD = re.compile("reset|verif|magic|confirm")
+_SECRET_PATH = re.compile(
+    rf"/[^/?#]{{0,40}}(?:{_SECRET_WORD.pattern})[^?#]{{0,80}}/[^/?#]{{16}}", re.I
+)
 _URL = re.compile(r"\b[a-z]{2,12}:(?:\\?/){2}[^\s\"'<>]+|(?<![^\s\"'])/[^\s\"'<>]+", re.I)
 _PARAMETER = re.compile(r"[?&#;]([^=&#?;]{1,100})=")
 _CREDENTIALS = re.compile(r"//[^/@:]*:[^/@]*@")
@@ -55,7 +58,9 @@ def mask(value: Any, listed: Collection[str] = (), path: str = "") -> Any:
 
 def secrets_in(value: Any, listed: Collection[str] = ()) -> list[str]:
     """The values that `mask` would hide, longest first."""
-    return sorted(set(_secrets_in(value, listed, "")), key=len, reverse=True)
+    found: set[str] = set()
+    _collect(found, value, listed, "")
+    return sorted(found, key=len, reverse=True)
 
 
 def mask_copies(value: Any, secrets: Collection[str]) -> Any:
@@ -68,7 +73,7 @@ def mask_copies(value: Any, secrets: Collection[str]) -> Any:
 def redact(value: Any) -> Any:
     """The structure without the values."""
     if isinstance(value, dict):
-        return {name: redact(item) for name, item in value.items()}
+        return {name: REDACTED if type(v) is str else redact(v) for name, v in value.items()}
     if isinstance(value, list):
         return [redact(item) for item in value]
     return None if value is None else REDACTED
@@ -80,8 +85,8 @@ def mask_text(text: str, listed: Collection[str] = (), quoting: Any = None) -> s
     names = [entry.rpartition(".")[2] for entry in listed]
     pieces, done = [], 0
     for pair in _PAIR.finditer(text):
-        secret_pair = pair.start() >= done and _is_secret(pair["name"], names, "")
-        if secret_pair and (value := _PAIR_VALUE.match(text, pair.end())):
+        secret = _named_like_a_secret(pair["name"]) or _is_listed(pair["name"], names, "")
+        if secret and pair.start() >= done and (value := _PAIR_VALUE.match(text, pair.end())):
             pieces += [text[done : value.start()], MASK]
             done = value.end()
     return "".join([*pieces, text[done:]])
@@ -98,23 +103,24 @@ def _mask_each(value: Any, secrets: Sequence[str]) -> Any:
     return MASK if type(value) is int and str(value) in secrets else value
 
 
-def _secrets_in(
-    value: Any, listed: Collection[str], path: str, *, hidden: bool = False
-) -> Iterator[str]:
+def _collect(found: set[str], value: Any, listed: Collection[str], path: str) -> None:
     if isinstance(value, dict):
         for name, item in value.items():
-            secret = hidden or _is_secret(name, listed, path)
-            if secret or isinstance(item, dict | list):
-                yield from _secrets_in(item, listed, f"{path}.{name}", hidden=secret)
+            if _named_like_a_secret(name) or (listed and _is_listed(name, listed, path)):
+                found.update(_spellings(item))
+            elif type(item) is not str:
+                _collect(found, item, listed, f"{path}.{name}" if listed else "")
     elif isinstance(value, list):
         for item in value:
-            yield from _secrets_in(item, listed, path, hidden=hidden)
-    elif hidden and type(value) in (str, int) and len(text := str(value)) >= _SHORTEST_SECRET:
+            _collect(found, item, listed, path)
+
+
+def _spellings(secret: Any) -> Iterator[str]:
+    if isinstance(secret, dict | list):
+        for item in secret.values() if isinstance(secret, dict) else secret:
+            yield from _spellings(item)
+    elif type(secret) in (str, int) and len(text := str(secret)) >= _SHORTEST_SECRET:
         yield text
-
-
-def _is_secret(name: str, listed: Collection[str], path: str) -> bool:
-    return _named_like_a_secret(name) or (bool(listed) and _is_listed(name, listed, path))
 
 
 def _is_listed(name: str, listed: Collection[str], path: str) -> bool:
@@ -131,7 +137,9 @@ def _words(name: str) -> str:
 
 
 def _mask_urls(text: str) -> str:
-    return _URL.sub(_mask_url, text) if "/" in text else text
+    # Nearly every event's source is a URL, and none of these.
+    suspect = "/" in text and ("=" in text or "@" in text or _SECRET_WORD.search(text.lower()))
+    return _URL.sub(_mask_url, text) if suspect else text
 
 
 def _mask_url(found: re.Match[str]) -> str:

@@ -1,6 +1,6 @@
 """Whole batches in one statement: rows travel as a single JSON parameter."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 from sqlalchemy import Row, TextClause
@@ -12,15 +12,17 @@ Tx: TypeAlias = AsyncConnection
 
 
 async def over_rows(
-    tx: Tx, statement: TextClause, rows: Sequence[object], **parameters: object
+    tx: Tx, statement: TextClause, rows: Iterable[object], **parameters: object
 ) -> Sequence[Row[*tuple[Any, ...]]]:
     """Run a statement that reads `:rows` as JSON, and return what it returns.
 
-    An empty batch costs no round trip.
+    An empty batch costs no round trip. A generator is faster than a list: each row is written
+    while it is still in the processor's cache.
     """
-    if not rows:
+    written = dump_json(rows)
+    if written == "[]":
         return ()
-    result = await tx.execute(statement, {"rows": dump_json(rows), **parameters})
+    result = await tx.execute(statement, {"rows": written, **parameters})
     return result.all() if result.returns_rows else ()
 
 

@@ -51,9 +51,11 @@ def child_run(run_id: str, flow: Flow, parent: Run, visit: int, data: Any) -> Ru
 
 def handed_down(run: Run) -> dict[str, str]:
     """The attributes that a run's events and subflows take from its trigger."""
-    attributes = {AS_OF: event_from_json(run.trigger).as_of.isoformat()}
-    if "traceparent" in run.trigger:
-        attributes["traceparent"] = run.trigger["traceparent"]
+    trigger = run.trigger
+    as_of = event_from_json(trigger).as_of.isoformat() if AS_OF in trigger else trigger["time"]
+    attributes = {AS_OF: as_of}
+    if "traceparent" in trigger:
+        attributes["traceparent"] = trigger["traceparent"]
     return attributes
 
 
@@ -67,7 +69,7 @@ def qualify(turn: Turn) -> tuple[bool, str | None]:
     if not (condition or flow.unique or flow.cancel_on) or run.mode == "test":
         run.state.cancel_keys = []
         return True, None
-    scope = turn.scope()
+    scope = turn.scope
     if condition and not condition.holds(scope):
         return False, None
     key = unique_key(turn)
@@ -80,7 +82,7 @@ def unique_key(turn: Turn) -> str | None:
     flow = turn.flow
     if flow.unique is None or turn.run.parent_id or turn.run.mode == "test":
         return None
-    value = flow.unique.key.value(turn.scope())
+    value = flow.unique.key.value(turn.scope)
     key = match_key(Shape(flow.name, ()), [value])
     if key is None or value == "":
         raise BadInput(f"the unique key must be text or a number: {flow.unique.key.source}")

@@ -1,7 +1,7 @@
 """Driving strands through their steps until each has ended or is blocked."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -62,7 +62,8 @@ def _drive(turn: Turn, strand: Strand, frame: _Frame) -> bool:
         names = frame.names
         if len(frame.results) > 1:
             names = names | {"steps": {k: v for level in frame.results for k, v in level.items()}}
-        visit = Visit(turn, strand, turn.flow.nodes[strand.step], turn.scope(names), frame.marks)
+        scope = replace(turn.scope, names=turn.scope.names | names) if names else turn.scope
+        visit = Visit(turn, strand, turn.flow.nodes[strand.step], scope, frame.marks)
         was_blocked = strand.blocked
         try:
             way_out = _resume(visit, frame) if strand.blocked else _begin(visit, frame)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from recado.definitions import Flow, Project
@@ -28,7 +29,7 @@ class Change:
     assignee: str | None
 
 
-@dataclass(slots=True)
+@dataclass
 class Turn:
     """Its lists are what the turn asks for. They commit with the run, or not at all."""
 
@@ -44,7 +45,9 @@ class Turn:
     signals: list[Signal] = field(default_factory=list)
     log: list[dict[str, Any]] = field(default_factory=list)
 
-    def scope(self, names: dict[str, Any] | None = None) -> Scope:
+    @cached_property
+    def scope(self) -> Scope:
+        """It shows the run's results and variables as they change."""
         run, app = self.run, self.project.app
         seen = {
             "trigger": run.trigger,
@@ -54,7 +57,7 @@ class Turn:
             "run": {"id": run.id, "flow": run.flow, "mode": run.mode},
             "now": self.now.isoformat(),
         }
-        return Scope(seen | names if names else seen, app.locale, app.timezone)
+        return Scope(seen, app.locale, app.timezone)
 
 
 @dataclass(slots=True)

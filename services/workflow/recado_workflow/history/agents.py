@@ -62,7 +62,5 @@ async def take_events(
 
 
 async def wake_answered(tx: Tx, arrivals: Sequence[Arrival], *, shapes: Shapes) -> None:
-    event_keys = [arrival.key for arrival in arrivals]
-    await shapes.catch_up(tx, event_keys)
-    listening = await waits.listening_for(tx, event_keys)
+    listening = await waits.listening_for(tx, await shapes.awaited(tx, arrivals))
     await signals.send(tx, [{"run_id": run_id, "kind": "look"} for run_id in listening])

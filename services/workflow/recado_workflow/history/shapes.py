@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from recado.rules.matching import Shape
+from recado.runtime.intake import Arrival
 from recado.runtime.service import Service
 from recado.store.sql import Tx
 from recado.store.versions import Present
@@ -27,18 +28,21 @@ class Shapes:
                 self._version = present.version
         return self._by_type
 
-    async def catch_up(self, tx: Tx, event_keys: Sequence[str]) -> None:
-        """Commit the keys that a batch lacks if a version came while it was being stored.
+    async def awaited(self, tx: Tx, stored: Sequence[Arrival]) -> list[str]:
+        """The keys of those events whose type some flow waits for.
 
-        That version's own look at recent events could not see the batch yet.
+        If a version came while they were being stored, its own look at recent events could not
+        see them yet, so this commits the match keys that they lack.
         """
         present = await self._service.catalog.present(tx)
+        by_type = await self.at(present)
+        event_keys = [arrival.key for arrival in stored if arrival.event.type in by_type]
         if present.version > self._caught_up:
-            by_type = await self.at(present)
             await self._service.transactions.once(
                 lambda apart: store.index_again(apart, event_keys, by_type)
             )
             self._caught_up = present.version
+        return event_keys
 
 
 async def _register(present: Present, tx: Tx) -> dict[str, list[Shape]]:

@@ -1,7 +1,7 @@
 """The SQL of runs, their logs and their signals."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from typing import Any, cast
 
@@ -26,7 +26,7 @@ _CREATE = text("""
     ON CONFLICT DO NOTHING RETURNING id
 """)
 _LOCK = text("""
-    SELECT json_agg(locked) FILTER (WHERE finished_at IS NULL),
+    SELECT CAST(json_agg(locked) FILTER (WHERE finished_at IS NULL) AS text),
            json_object_agg(locked.id, status)
     FROM unnest(CAST(:ids AS uuid[])) AS wanted,
         LATERAL (SELECT * FROM runs WHERE id = wanted FOR UPDATE) AS locked
@@ -95,29 +95,32 @@ async def paused_flows(tx: Tx) -> set[str]:
 
 async def create(tx: Tx, runs: Sequence[Run]) -> set[str]:
     """Store the runs, and return the ids that are new."""
-    return {row[0] for row in await over_rows(tx, _CREATE, runs)}
+    if not runs:
+        return set()
+    # A new run's state is mostly defaults.
+    rows = _RUNS.dump_json(list(runs), exclude_defaults=True).decode()
+    return set(await tx.scalars(_CREATE, {"rows": rows}))
 
 
 async def lock(tx: Tx, ids: Sequence[str]) -> tuple[list[Run], dict[str, Status]]:
     """Lock the runs. Returns the active ones, and the status of each that exists."""
     [(active, statuses)] = await over_ids(tx, _LOCK, sorted(ids))
-    return _RUNS.validate_python(active or []), statuses or {}
+    return _RUNS.validate_json(active or "[]"), statuses or {}
 
 
-async def save(tx: Tx, runs: Sequence[Run], *, with_trigger: bool = False) -> None:
+async def save(tx: Tx, runs: Iterable[Run], *, with_trigger: bool = False) -> None:
+    await over_rows(tx, _SAVE, (_row(run, with_trigger) for run in runs))
+
+
+def _row(run: Run, with_trigger: bool) -> dict[str, Any]:
     """A run that has ended keeps the structure of its data, and none of the values."""
-    rows = []
-    for run in runs:
-        row: dict[str, Any] = {"id": run.id, "status": run.status, "step": run.step}
-        if run.status in ACTIVE:
-            row |= {"state": run.state, "trigger": run.trigger if with_trigger else None}
-        else:
-            state = redact({"steps": run.state.steps, "vars": run.state.vars})
-            trigger = {name: run.trigger[name] for name in ("id", "source", "type", "time")}
-            trigger["data"] = redact(run.trigger["data"])
-            row |= {"state": state, "trigger": trigger, "reason": run.reason, "ended": True}
-        rows.append(row)
-    await over_rows(tx, _SAVE, rows)
+    row: dict[str, Any] = {"id": run.id, "status": run.status, "step": run.step}
+    if run.status in ACTIVE:
+        return row | {"state": run.state, "trigger": run.trigger if with_trigger else None}
+    state = redact({"steps": run.state.steps, "vars": run.state.vars})
+    trigger = {name: run.trigger[name] for name in ("id", "source", "type", "time")}
+    trigger["data"] = redact(run.trigger["data"])
+    return row | {"state": state, "trigger": trigger, "reason": run.reason, "ended": True}
 
 
 async def as_they_failed(tx: Tx, ids: Sequence[str]) -> list[Run]:
@@ -142,8 +145,8 @@ async def lost_children(tx: Tx, run_id: str) -> set[str]:
     return set(await tx.scalars(_LOST_CHILDREN, {"id": run_id}))
 
 
-async def log(tx: Tx, entries: dict[str, list[object]]) -> None:
-    await over_rows(tx, _LOG, [{"run_id": id_, "entries": each} for id_, each in entries.items()])
+async def log(tx: Tx, entries: Iterable[tuple[str, list[object]]]) -> None:
+    await over_rows(tx, _LOG, ({"run_id": id_, "entries": each} for id_, each in entries))
 
 
 async def take_signals(tx: Tx, ids: Sequence[str]) -> dict[str, list[Signal]]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from recado.rules import outbox
 from recado.rules.runs import ACTIVE, ORDERS_LANE, Signal
 from recado.rules.tasks import NewFailure
 from recado.runtime import tracing
@@ -58,11 +59,11 @@ class Round:
             for turn in turns:
                 _continue_trace(tx, turn)
         await store.save(tx, [turn.run for turn in turns], with_trigger=with_triggers)
-        await store.log(tx, {turn.run.id: masked_log(turn) for turn in turns if turn.log})
+        await store.log(tx, ((turn.run.id, masked_log(turn)) for turn in turns if turn.log))
         await waits.close(tx, self.closed)
         await waits.open_(tx, self.opened)
         await add_runs(tx, [child for turn in turns for child in turn.children])
-        await tasks.add(tx, [task for turn in turns for task in turn.tasks])
+        await tasks.add(tx, outbox.bundled(task for turn in turns for task in turn.tasks))
         await withdraw_steps(tx, [task_id for turn in turns for task_id in turn.withdrawn])
         await conversations.write(tx, turns)
         await failures.add(

@@ -110,11 +110,8 @@ async def show(tx: Tx, catalog: Catalog, given_id: str) -> Detail:
     listed = await listed_secrets(tx, catalog) | set(project.app.secrets)
     log = select(run_log.c.at, run_log.c.entries).where(run_log.c.run_id == run_id)
     turns = (await tx.execute(log.order_by(run_log.c.at))).all()
-    shown = masked_for_run(
-        {"trigger": run.trigger, "vars": run.state["vars"], "log": [t.entries for t in turns]},
-        run.state,
-        listed,
-    )
+    facts = {"trigger": run.trigger, "vars": run.state.get("vars", {})}
+    shown = masked_for_run(facts | {"log": [turn.entries for turn in turns]}, run.state, listed)
     children = SUMMARIES.where(runs.c.parent_id == run_id).order_by(runs.c.created_at)
     return Detail(
         **{name: getattr(run, name) for name in Summary.model_fields},
@@ -172,8 +169,8 @@ async def _blocks(
 
 
 def _blocked(strand: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    if strand["fork"]:
+    if strand.get("fork"):
         for inner in strand["fork"]["strands"]:
             yield from _blocked(inner)
-    elif strand["blocked"]:
+    elif strand.get("blocked"):
         yield strand
