@@ -84,12 +84,12 @@ def admin_key_first(app: ASGIApp, prefix: str) -> ASGIApp:
 _admin_key = _Key("admin_key", "AdminKey")
 admin_key = Depends(_admin_key)
 api_key = Depends(_Key("api_key", "ApiKey"))
-_user_token = _UserToken(
+user_token = _UserToken(
     scheme_name="UserToken", description="A JWT, or a token that the host application knows."
 )
 
 Ctx = Annotated[Context, Depends(_context)]
 Operator = Annotated[str, admin_key]
 """The actor's name for the audit."""
-User = Annotated[str, Depends(_user_token)]
+User = Annotated[str, Depends(user_token)]
 """The id of the recipient who is calling."""

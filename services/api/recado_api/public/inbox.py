@@ -1,18 +1,20 @@
 """An end user's inbox."""
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Depends, Request
 from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from starlette.responses import Response
 
 from recado.runtime.transactions import send_hints
 from recado.store import live
 from recado_api import database
-from recado_api.dependencies import Context, Ctx, User
+from recado_api.dependencies import Context, Ctx, User, user_token
 from recado_api.ops.choosing import Pagination, paginate
 from recado_api.public import store
 from recado_api.public.inbox_pages import PER_PAGE, Pages
@@ -56,22 +58,40 @@ class Marked(BaseModel):
     marked: int
 
 
+class _Unsolved(APIRoute):
+    """Its endpoint reads the request itself. What it declares is for OpenAPI alone.
+
+    Solving parameters and dependencies would take a fifth of the busiest route's time.
+    """
+
+    def get_route_handler(self) -> Callable[..., Any]:
+        return self.endpoint
+
+
 def _page_asked(request: Request) -> int:
-    """As a declared parameter it would take a tenth of the busiest route's time."""
     try:
         return _PAGE.validate_python(request.query_params.get("page", 1))
     except ValidationError as error:
         raise RequestValidationError([error.errors()[0] | {"loc": ("query", "page")}]) from None
 
 
-@router.get("", response_model=Page, openapi_extra={"parameters": [_PAGE_PARAMETER]})
-async def list_notifications(request: Request, user: User) -> Response:
+async def list_notifications(request: Request) -> Response:
     """Newest first, 20 a page. A page past the end is empty."""
-    page = _page_asked(request)
+    user, page = await user_token(request), _page_asked(request)
     pages: Pages = request.app.state.pages
     total, unread, items = await pages.read(user, page)
     pagination = paginate(total, page, PER_PAGE)
     return ok_json(items, meta={"unread_count": unread, "pagination": pagination})
+
+
+router.add_api_route(
+    "",
+    list_notifications,
+    response_model=Page,
+    dependencies=[Depends(user_token)],
+    openapi_extra={"parameters": [_PAGE_PARAMETER]},
+    route_class_override=_Unsolved,
+)
 
 
 @router.get("/unread-count", response_model=Success[Unread])
