@@ -20,15 +20,17 @@ _SAVE = text("""
     ON CONFLICT (id) DO UPDATE
     SET state = excluded.state, reason = excluded.reason, updated_at = now()
 """)
+# The array makes it look each row up: the join alone would scan a table of some thousands.
 _SETTLE = text("""
-    WITH changed AS (
+    WITH r AS (
+        SELECT * FROM json_to_recordset(:rows)
+            AS r(id uuid, state text, reason text, address text, provider_id text)),
+    changed AS (
         UPDATE deliveries d
         SET state = r.state, reason = r.reason, updated_at = now(),
             address = coalesce(r.address, d.address),
             provider_id = coalesce(r.provider_id, d.provider_id)
-        FROM json_to_recordset(:rows)
-            AS r(id uuid, state text, reason text, address text, provider_id text)
-        WHERE d.id = r.id RETURNING d.*)
+        FROM r WHERE d.id = r.id AND d.id = ANY(ARRAY(SELECT id FROM r)) RETURNING d.*)
     SELECT * FROM changed WHERE sequel IS NOT NULL
 """)
 _KEEP_SEQUELS = text("""
