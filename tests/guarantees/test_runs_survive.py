@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 
+from recado.rules.outbox import BUNDLES_LANE
 from tests.support.http import Recorder
-from tests.support.runs import drained, emitted, statuses
+from tests.support.runs import drained, emitted, lane_held, statuses
 from tests.support.shop import event
 from tests.support.waiting import wait_until
 
@@ -47,5 +48,30 @@ def test_under_kill_9_every_run_finishes_with_one_key_for_each_step(system):
     assert len({request.key for request in erp.requests}) == 2 * RUNS
     assert len(erp.to("/reserve")) > RUNS
     assert len(erp.to("/book")) > RUNS
+    assert emitted(system, "order.booked") == Counter(range(RUNS))
+    assert not system.query("SELECT 1 FROM failures")
+
+
+def test_emitted_events_wait_out_a_kafka_outage(crashable_kafka_system):
+    system = crashable_kafka_system
+    flow = """
+    trigger: {event: order.created}
+    steps:
+      booked:
+        emit: {type: order.booked, data: {n: "{{ trigger.data.n }}"}}
+    """
+    system.migrate()
+    system.apply({"flows/order.yaml": flow})
+    with lane_held(system, BUNDLES_LANE):
+        system.start("workflow", wait=False)
+        system.send(*(event("order.created", n=n) for n in range(RUNS)))
+        wait_until(lambda: statuses(system, "order") == {"completed": RUNS})
+        system.kafka.crash()
+    waiting = "SELECT bool_and(tries = 0) FROM tasks WHERE lane = %s AND reason LIKE 'Kafka is%%'"
+    wait_until(lambda: system.scalar(waiting, BUNDLES_LANE))
+
+    system.kafka.start()
+    stored = "SELECT count(*) FROM events WHERE type = 'order.booked'"
+    wait_until(lambda: system.scalar(stored) == RUNS, 120)
     assert emitted(system, "order.booked") == Counter(range(RUNS))
     assert not system.query("SELECT 1 FROM failures")

@@ -7,6 +7,7 @@ import httpx
 import pytest
 
 from tests.support.http import Recorder
+from tests.support.runs import lane_held
 from tests.support.waiting import wait_until
 
 SECRET = "s3cr3t-value-123"
@@ -90,6 +91,17 @@ def test_a_manual_run_has_real_effects_and_is_audited(live, erp):
     assert run["steps"][1]["output"]["body"] == {"ok": True}
     audited = "SELECT action FROM audit WHERE detail ->> 'run' = %s"
     assert live.scalar(audited, run["id"]) == "flow.run"
+
+
+def test_a_run_can_be_shown_before_its_first_turn(live, admin):
+    with lane_held(live, "outbox"):
+        run_id = run_of(live, send(live, "held", n=0, token=SECRET))
+        run = admin.get(f"/runs/{run_id}").json()["data"]
+    assert (run["status"], run["steps"], run["vars"], run["waiting_for"]) == ("pending", [], {}, [])
+    assert run["trigger"]["data"] == {"n": 0, "token": "[masked]"}
+    reach(live, run_id, "waiting")
+    live.cli("flow", "cancel", run_id)
+    reach(live, run_id, "cancelled")
 
 
 def test_a_test_run_takes_stubs_and_reaches_nobody(live, erp, tmp_path):

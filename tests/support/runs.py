@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 from tests.support.shop import event
@@ -57,3 +58,13 @@ def drained(system):
         SELECT EXISTS (SELECT FROM tasks) OR EXISTS (SELECT FROM signals WHERE isfinite(due_at))
     """
     wait_until(lambda: not system.scalar(pending))
+
+
+@contextmanager
+def lane_held(system, lane):
+    """Meanwhile the lane is paused, and isn't probed."""
+    system.query("INSERT INTO lanes (name, reason, probe_at) VALUES (%s, '', 'infinity')", lane)
+    try:
+        yield
+    finally:
+        system.query("DELETE FROM lanes WHERE name = %s", lane)
