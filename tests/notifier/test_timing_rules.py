@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from recado.definitions import InvalidProject, build
 from recado.messages.events import Event
 from recado.messages.text import dump_json
+from recado.rules.digests import summary
 from recado.rules.outcomes import Done, Later, Skipped
 from recado.rules.quiet import Hours, quiet_until
-from recado_notifier.rules import delay, digest, fallback
+from recado_notifier.rules import delay, fallback
 from recado_notifier.rules.directory import Directory
 from recado_notifier.rules.notices import notices_of
 from recado_notifier.rules.pacing import Pacing
@@ -194,10 +195,10 @@ def test_shadow_mode_publishes_no_outcome(shadow, published):
 
 def test_a_digest_shows_the_newest_events_that_fit_and_counts_them_all():
     events = [happened(id=str(n)).as_json() for n in range(80, 0, -1)]
-    shown = digest.summary(events, 80).attributes["recadodigest"]
+    shown = summary(events, 80).attributes["recadodigest"]
     assert (shown["count"], [e["id"] for e in shown["events"]]) == (80, [*map(str, range(31, 81))])
     large = [happened(text="x" * 100_000).as_json()] * 5
-    assert len(digest.summary(large, 5).attributes["recadodigest"]["events"]) == 2
+    assert len(summary(large, 5).attributes["recadodigest"]["events"]) == 2
 
 
 @pytest.mark.parametrize(

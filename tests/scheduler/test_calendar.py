@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recado.definitions import InvalidProject, build
-from recado.rules.calendar import MOST_FIRED, Calendar, due, in_words, next_after
+from recado.rules.calendar import Calendar, in_words, next_after
+from recado_scheduler.schedules.catching_up import MOST_FIRED, due
 
 ZONES = ["America/New_York", "America/Santiago", "Australia/Lord_Howe", "Europe/Dublin"]
 SECOND, MINUTE, HOUR, DAY = (timedelta(seconds=n) for n in (1, 60, 3600, 86_400))

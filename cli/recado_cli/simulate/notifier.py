@@ -8,6 +8,7 @@ from typing import Any
 from recado.messages.addresses import Recipient
 from recado.messages.events import Event, event_from_json
 from recado.messages.recipients import TYPES
+from recado.rules.digests import summary
 from recado.rules.outcomes import Skipped
 from recado.rules.tasks import NewTask
 from recado_cli.simulate.deliveries import Deliveries
@@ -93,7 +94,7 @@ class Notifier:
         if self._windows[group].id == task["id"]:
             del self._windows[group]
         entries = sorted(self._entries.pop(task["id"]), key=lambda entry: entry["time"])[::-1]
-        event = digest.summary([entry["payload"]["event"] for entry in entries], len(entries))
+        event = summary([entry["payload"]["event"] for entry in entries], len(entries))
         self._release(task["payload"] | entries[0]["payload"], event, self._stage.now)
 
     def _release(self, payload: dict[str, Any], event: Event, due: datetime) -> None:

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from recado.definitions import Project
+from recado.definitions.choices import choices_in
 from recado.messages.addresses import Recipient
 from recado.messages.events import Event
 from recado.messages.recipients import ERASED, SUBSCRIBED, UPDATED, audience_name, read_update
 from recado.rules.consent import ADDRESS, holder, mailbox
-from recado.store.recipients import choices_in
 from recado_notifier.recipients.changes import people_in, was_erased
 from recado_notifier.rules.directory import Directory, Learned, learn
 

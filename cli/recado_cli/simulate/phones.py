@@ -8,11 +8,10 @@ from typing import Any, Protocol
 
 from recado.messages.ids import derive
 from recado.messages.whatsapp import Inbound, MessageReceived, Send
-from recado.rules.conversations import Conversation, Status, announcement, set_status
+from recado.rules.conversations import Conversation, Status, announcement, is_id, set_status
 from recado.rules.outcomes import Done, Failed, Skipped
 from recado.rules.phones import is_user_id
 from recado.rules.runs import Signal
-from recado.store.conversations import is_id
 from recado_cli.simulate.stage import Stage
 from recado_whatsapp import rules
 from recado_whatsapp.conversations.questions import Question

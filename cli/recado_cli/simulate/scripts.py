@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from recado.definitions import InvalidProject, Project
+from recado.definitions.choices import choices_in
 from recado.definitions.documents import locate, read_document
 from recado.definitions.folder import read_file
 from recado.definitions.kinds import YAML_SUFFIXES
@@ -21,7 +22,6 @@ from recado.messages.whatsapp import MessageReceived, Party
 from recado.render.errors import did_you_mean
 from recado.rules.expiries import overlaid
 from recado.rules.phones import read_phone, region_of
-from recado.store.recipients import choices_in
 from recado_cli.simulate.scenario import GivenEvent, Person, Read, Reply, Scenario
 from recado_cli.simulate.stage import Happening
 from recado_cli.simulate.world import World

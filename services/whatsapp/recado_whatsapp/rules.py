@@ -5,11 +5,10 @@ from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 
 from recado.messages.whatsapp import Channel, Content, MessageReceived, Send
-from recado.rules.conversations import Conversation
+from recado.rules.conversations import WINDOW, Conversation
 from recado.rules.outcomes import Failed
 from recado.rules.runs import Signal
 
-WINDOW = timedelta(hours=24)
 WINDOW_CLOSED = "window_closed"
 
 STATUSES = ("sent", "failed", "delivered", "read")

@@ -12,14 +12,9 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSim
 
-DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+from recado.rules.durations import length_in_words
 
-HICCUP = timedelta(seconds=10)
-"""A schedule that is no further behind than this has missed nothing."""
-ON_TIME = timedelta(minutes=1)
-"""How late an instant may still fire under `skip`."""
-MOST_FIRED = 200
-MOST_SKIPPED = 5000
+DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 CatchUp = Literal["latest", "all", "skip"]
 Window = tuple[time, time]
@@ -44,14 +39,6 @@ class Calendar:
     unless_between: Window | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Due:
-    missed: list[datetime]
-    to_fire: list[datetime]
-    next_at: datetime | None
-    """Already past where one chunk wasn't enough to catch up."""
-
-
 def next_after(calendar: Calendar, moment: datetime) -> datetime | None:
     """The first instant later than the moment, or None if there is never one."""
     zone, moment = ZoneInfo(calendar.zone), moment.astimezone(UTC)
@@ -72,22 +59,6 @@ def next_after(calendar: Calendar, moment: datetime) -> datetime | None:
     return None
 
 
-def due(calendar: Calendar, first: datetime, now: datetime, catch_up: CatchUp) -> Due:
-    """What becomes of the instants from `first` to `now`, or of a bounded chunk of them."""
-    instants: list[datetime] = []
-    upcoming: datetime | None = first.astimezone(UTC)
-    most = MOST_FIRED if catch_up == "all" else MOST_SKIPPED
-    # A chunk never ends so near the present that the rest would pass for a hiccup.
-    while upcoming and upcoming <= now and (len(instants) < most or now - upcoming <= ON_TIME):
-        instants.append(upcoming)
-        upcoming = next_after(calendar, upcoming)
-    if catch_up == "all" or now - first <= HICCUP:
-        return Due([], instants, upcoming)
-    if (upcoming and upcoming <= now) or (catch_up == "skip" and now - instants[-1] > ON_TIME):
-        return Due(instants, [], upcoming)
-    return Due(instants[:-1], instants[-1:], upcoming)
-
-
 def in_words(calendar: Calendar) -> str:
     if calendar.every:
         parts = [f"every {length_in_words(calendar.every).removeprefix('1 ')}"]
@@ -102,14 +73,6 @@ def in_words(calendar: Calendar) -> str:
         if window:
             parts.append(f"{word} {window[0]:%H:%M} and {window[1]:%H:%M}")
     return f"{', '.join(parts)} ({calendar.zone})"
-
-
-def length_in_words(length: timedelta) -> str:
-    seconds = round(length.total_seconds())
-    units = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
-    unit = next(unit for unit, size in units.items() if seconds % size == 0)
-    count = seconds // units[unit]
-    return f"{count} {unit}{'' if count == 1 else 's'}"
 
 
 def _next_interval(every: timedelta, zone: ZoneInfo, moment: datetime) -> datetime:

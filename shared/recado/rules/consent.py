@@ -12,6 +12,8 @@ ADDRESS = " mail:"
 
 Preferences = Mapping[tuple[str, str], bool]
 """A recipient's choices by notification or category, and channel. Either may be `ANY`."""
+Choices = dict[tuple[str, str], bool | None]
+"""Changes to those. None forgets one."""
 
 
 def objection(

@@ -1,7 +1,8 @@
 """A conversation, and the events that tell of it."""
 
+import re
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from recado.messages.events import Event
@@ -12,8 +13,12 @@ from recado.rules.tasks import NewTask
 
 SOURCE = "recado/whatsapp"
 MAX_ASSIGNEE = 255
+WINDOW = timedelta(hours=24)
+"""How long after a person's last message WhatsApp takes more than templates."""
 
 Status = Literal["open", "assigned", "blocked"]
+
+_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 @dataclass(slots=True)
@@ -32,6 +37,10 @@ class Conversation:
 
     def as_json(self) -> dict[str, Any]:
         return {"id": self.id, "status": self.status, "assignee": self.assignee}
+
+
+def is_id(to: str) -> bool:
+    return _ID.fullmatch(to) is not None
 
 
 def assignee_of(given: str) -> str:

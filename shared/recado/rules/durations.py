@@ -38,3 +38,11 @@ def parse_duration(text: str) -> timedelta:
     if seconds > MAX_DURATION.total_seconds():
         raise BadInput(f"a duration can be at most {MAX_DURATION.days} days")
     return timedelta(seconds=seconds)
+
+
+def length_in_words(length: timedelta) -> str:
+    seconds = round(length.total_seconds())
+    units = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
+    unit = next(unit for unit, size in units.items() if seconds % size == 0)
+    count = seconds // units[unit]
+    return f"{count} {unit}{'' if count == 1 else 's'}"

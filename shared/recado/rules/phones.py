@@ -61,6 +61,13 @@ def alias_of(to: str, region: str | None) -> str:
     return name if is_user_id(name) else read_phone(to, region)
 
 
+def phone_alias(phone: str | None, locale: str) -> str | None:
+    """What conversations and suppressions know a remembered number by, if it is one."""
+    with suppress(BadInput):
+        return phone and alias_of(phone, region_of(locale))
+    return None
+
+
 def _readings(digits: str, region: str | None) -> Iterator[str]:
     national = _MEXICAN_PREFIX.sub("", digits) if region == "MX" else digits
     for spelling in [national, f"+{digits}"] if region else [f"+{digits}"]:

@@ -1,19 +1,16 @@
 """Who has a conversation: automation, a person, or nobody. Merged ids lead to the survivor."""
 
-import re
 from collections.abc import Collection, Iterable, Sequence
 
 from sqlalchemy import text
 
 from recado.messages.ids import derive
-from recado.rules.conversations import Conversation, Status, announcement, set_status
+from recado.rules.conversations import Conversation, Status, announcement, is_id, set_status
 from recado.rules.phones import alias_of
 from recado.rules.runs import ACTIVE, Signal
 from recado.rules.sends import outbox_id
 from recado.store import receipts, signals, tasks
 from recado.store.sql import Tx, over_ids, over_rows
-
-_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 _LOADING = """
     SELECT asked.id, c.id, c.phone, c.wa_id, c.user_id, c.name, c.status, c.assignee, c.by_run,
@@ -62,10 +59,6 @@ _WITHDRAW = text("""
     UPDATE messages SET state = 'skipped', reason = 'its step was cancelled', updated_at = now()
     WHERE id = ANY(:ids) AND state = 'pending'
 """)
-
-
-def is_id(to: str) -> bool:
-    return _ID.fullmatch(to) is not None
 
 
 async def load(tx: Tx, ids: Collection[str], *, lock: bool = False) -> dict[str, Conversation]:

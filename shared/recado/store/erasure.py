@@ -1,7 +1,6 @@
 """Erasing a recipient: at once from all that could reach them, and then from the history."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import asdict, replace
 from datetime import datetime
 from typing import Any
@@ -10,10 +9,10 @@ from uuid import uuid4
 from sqlalchemy import text
 
 from recado.definitions import Project
-from recado.messages.text import BadInput, dump_json
+from recado.messages.text import dump_json
 from recado.rules.consent import ADDRESS, mailbox
 from recado.rules.erasure import REASON, Person, scrub, suspects, tombstone
-from recado.rules.phones import alias_of, region_of
+from recado.rules.phones import phone_alias
 from recado.rules.runs import Signal
 from recado.store import audit, parcels, recipients, signals, tasks
 from recado.store.sql import Tx, over_ids, over_rows
@@ -111,7 +110,7 @@ async def erase(
         return None
     known = (await tx.execute(_FORGET, {"id": recipient_id})).first()
     name, email, phone = known or (None, None, None)
-    alias = phone_alias(project, phone)
+    alias = phone_alias(phone, project.app.locale)
     conversations = (await tx.execute(_CONVERSATIONS, {"alias": alias})).all()
     spellings = {email, phone, alias, *(each for row in conversations for each in row[1:])}
     person = Person(recipient_id, name, sorted(filter(None, spellings)))
@@ -177,13 +176,6 @@ async def scrub_history(tx: Tx, payload: Mapping[str, Any]) -> None:
     person = replace(person, addresses=sorted({*person.addresses, *former}))
     for table, (written, columns) in _HISTORY.items():
         await _rewrite(tx, person, table, columns, f"{written} <= :until", until=until)
-
-
-def phone_alias(project: Project, phone: str | None) -> str | None:
-    """What conversations and suppressions know a phone number by, if it is one."""
-    with suppress(BadInput):
-        return phone and alias_of(phone, region_of(project.app.locale))
-    return None
 
 
 async def _entomb_details(tx: Tx, person: Person, at: datetime) -> bool:

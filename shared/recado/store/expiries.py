@@ -3,9 +3,8 @@
 from collections.abc import Collection, Sequence
 from dataclasses import fields
 from datetime import datetime
-from typing import Any
 
-from sqlalchemy import Row, text
+from sqlalchemy import text
 
 from recado.definitions import Project
 from recado.rules.expiries import Change, Item, advanced, at_rest, is_newest, is_redated, tracked
@@ -32,10 +31,6 @@ _SAVE = text(f"""
 """)
 
 
-def item_from(row: Row[*tuple[Any, ...]]) -> Item:
-    return Item(*row)
-
-
 async def track(
     tx: Tx, project: Project, now: datetime, changes: Sequence[tuple[Change, bool]]
 ) -> list[bool]:
@@ -46,7 +41,7 @@ async def track(
     keys = {(change.expiry, change.key) for change, _ in changes}
     rows = [{"expiry": expiry, "key": key} for expiry, key in keys]
     locked = await over_rows(tx, _LOCK, rows, fresh=Item("", "").stage)
-    items = {(row.expiry, row.key): item_from(row) for row in locked}
+    items = {(row.expiry, row.key): Item(*row) for row in locked}
     newest = []
     for change, quiet in changes:
         expiry, before = project.expiries[change.expiry], items[change.expiry, change.key]

@@ -1,21 +1,15 @@
 """What events and operators say about recipients. For each detail and choice, the newest wins."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import text
 
-from recado.definitions import Project
-from recado.definitions.notifications import CHANNELS
 from recado.messages.addresses import DETAILS
-from recado.messages.recipients import Update
-from recado.messages.text import BadInput
-from recado.rules.consent import ANY, CATEGORY
+from recado.rules.consent import Choices
 from recado.rules.erasure import tombstone
 from recado.store.sql import Tx, over_ids, over_rows
-
-Choices = dict[tuple[str, str], bool | None]
 
 _COLUMNS = ", ".join(f"{d}, {d}_at" for d in DETAILS)
 _TYPES = ", ".join(f"{d} text, {d}_at timestamptz" for d in DETAILS)
@@ -93,32 +87,3 @@ async def erased_at(tx: Tx, ids: Collection[str], since: datetime) -> dict[str, 
     by_key = {tombstone(each): each for each in ids}
     rows = await over_ids(tx, _ERASED, list(by_key))
     return {by_key[row.key]: row.at for row in rows if row.at >= since}
-
-
-def choices_in(update: Update, project: Project) -> Choices:
-    """Raises `BadInput` for a choice about something that the project doesn't have."""
-    categories = {n.category for n in project.notifications.values()} | set(project.app.categories)
-    known: dict[str, Sequence[str | None]] = {
-        "notification": [ANY, *project.notifications],
-        "category": [None, *categories],
-        "channel": [ANY, *CHANNELS],
-    }
-    choices: Choices = {}
-    for position, given in enumerate(update.preferences, 1):
-        choice: dict[str, Any] = {"notification": ANY, "category": None, "channel": ANY}
-        choice |= given
-        where = f"preference {position}"
-        if unknown := choice.keys() - {*known, "enabled"}:
-            raise BadInput(f"{where} has the unknown key {min(unknown)!r}")
-        if not isinstance(choice.get("enabled", ""), bool | None):
-            raise BadInput(f"{where}: `enabled` must be true, false or null")
-        for key, values in known.items():
-            if choice[key] not in values:
-                raise BadInput(f"{where}: there is no {key} {choice[key]!r}")
-        category, name = choice["category"], choice["notification"]
-        if category and name != ANY:
-            raise BadInput(f"{where} names a notification and a category: give one")
-        if (category, name, choice["channel"]) == (None, ANY, ANY):
-            raise BadInput(f"{where} must name a notification, a category or a channel")
-        choices[CATEGORY + category if category else name, choice["channel"]] = choice["enabled"]
-    return choices

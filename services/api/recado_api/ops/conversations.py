@@ -12,7 +12,7 @@ from recado.messages.ids import derive
 from recado.messages.text import BadInput, storable
 from recado.messages.whatsapp import Channel, Content, Send
 from recado.rules import outbox
-from recado.rules.conversations import Status, assignee_of
+from recado.rules.conversations import Status, assignee_of, is_id
 from recado.rules.phone_content import fit
 from recado.rules.sends import address_of, handing_over
 from recado.store import audit, conversations, tasks
@@ -137,7 +137,7 @@ async def send(
     fit(content, channel)
     to = await _address(tx, catalog, who)
     found = await conversations.find(tx, to, None)
-    if found is None and conversations.is_id(to):
+    if found is None and is_id(to):
         raise NotFound(f"there is no conversation with {to}")
     if found and found.status == "blocked":
         raise BadInput("the conversation is blocked: release or assign it first")

@@ -9,8 +9,8 @@ from sqlalchemy import func, select, text
 
 from recado.messages.events import MAX_EVENT_BYTES, Event
 from recado.messages.text import BadInput, load_json, storable
-from recado.rules.calendar import length_in_words
-from recado.rules.expiries import BEFORE_ANY_EVENT, END
+from recado.rules.durations import length_in_words
+from recado.rules.expiries import BEFORE_ANY_EVENT, END, Item
 from recado.store import audit, expiries
 from recado.store.sql import Tx
 from recado.store.versions import Catalog
@@ -73,7 +73,7 @@ async def show(tx: Tx, catalog: Catalog, name: str, key: str) -> TrackedItem:
     key = storable(key.strip())
     if not (row := (await tx.execute(_ONE, {"expiry": name, "key": key})).first()):
         raise NotFound(f"{name} tracks nothing with the key `{key[:80]}`")
-    item = expiries.item_from(row)
+    item = Item(*row)
     to_come = [
         {"type": kind, "at": item.expires_at - lead}
         for lead, kind in sorted(expiry.notices.items(), reverse=True)

@@ -5,9 +5,11 @@ from typing import Any
 
 from sqlalchemy import text
 
+from recado.definitions.choices import choices_in
 from recado.messages.addresses import DETAILS, recipient_id
 from recado.messages.recipients import read_update
 from recado.rules.consent import mailbox
+from recado.rules.phones import phone_alias
 from recado.store import audit, erasure, recipients, tasks
 from recado.store.sql import Tx
 from recado.store.versions import Catalog
@@ -72,7 +74,7 @@ async def update(tx: Tx, catalog: Catalog, actor: str, given: dict[str, Any]) ->
     change = read_update(given)
     now = await tx.scalar(text("SELECT clock_timestamp()"))
     if change.preferences:
-        choices = recipients.choices_in(change, await catalog.project(tx, None))
+        choices = choices_in(change, await catalog.project(tx, None))
         await recipients.choose(tx, change.id, choices, now)
     await recipients.remember(tx, {change.id: {k: (v, now) for k, v in change.details.items()}})
     changed = [*change.details, *(["preferences"] if change.preferences else [])]
@@ -95,7 +97,7 @@ async def _read(
     found: dict[str, Any] = {**whose, **dict.fromkeys(DETAILS), **(dict(row) if row else {})}
     if catalog:
         whose["email"] = found["email"] and mailbox(found["email"])
-        whose["phone"] = erasure.phone_alias(await catalog.project(tx, None), found["phone"])
+        whose["phone"] = phone_alias(found["phone"], (await catalog.project(tx, None)).app.locale)
     for name, rows in lists.items():
         found[name] = await tx.scalar(text(f"SELECT json_agg(r) FROM ({rows}) AS r"), whose) or []
     if row is None and not any(found[name] for name in lists):

@@ -3,7 +3,7 @@
 from sqlalchemy import text
 
 from recado.rules import outbox
-from recado.rules.consent import Preferences
+from recado.rules.consent import Choices, Preferences
 from recado.rules.tasks import LIFETIME
 from recado.store import preferences, recipients
 from recado.store.sql import Tx
@@ -65,7 +65,7 @@ async def choices(tx: Tx, user: str) -> Preferences:
     return (await preferences.load(tx, [user])).get(user, {})
 
 
-async def choose(tx: Tx, user: str, changes: recipients.Choices, *, replace: bool) -> Preferences:
+async def choose(tx: Tx, user: str, changes: Choices, *, replace: bool) -> Preferences:
     """Store the changes, where None forgets a choice, and return all the user's choices."""
     await recipients.choose(tx, user, changes, None, replace=replace)
     return await choices(tx, user)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
+from recado.definitions.choices import choices_in
 from recado.messages.addresses import Recipient
 from recado.messages.events import Event
 from recado.messages.recipients import (
@@ -89,7 +90,7 @@ async def apply_changes(tx: Tx, present: Present, arrivals: Sequence[Arrival]) -
                 learned.setdefault(id_, {}).update({k: (v, event.time) for k, v in details.items()})
         if kept and event.type == UPDATED:
             update = read_update(event.data)
-            choices = recipients.choices_in(update, present.project) if update.preferences else {}
+            choices = choices_in(update, present.project) if update.preferences else {}
             await recipients.choose(tx, update.id, choices, event.time)
             notes.append({"what": "recipient updated", "to": update.id})
         elif kept:

@@ -4,9 +4,6 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from recado.messages.events import Event
-from recado.rules.digests import MOST_EVENTS, summary
-
-__all__ = ["MOST_EVENTS", "Window", "destination", "joined", "summary"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,10 +5,8 @@ from datetime import datetime
 from typing import Any
 
 from recado.definitions.timing import Fallback
-from recado.messages.addresses import Recipient
-from recado.messages.ids import derive
-from recado.rules.calendar import length_in_words
 from recado.rules.delivery import NewDelivery
+from recado.rules.durations import length_in_words
 from recado.rules.sequels import Sequel, announcement, follow
 from recado.rules.tasks import NewTask
 from recado_notifier.rules.fallback import standby_reason, standby_until
@@ -36,8 +34,8 @@ def link(
             row["sequel"] = sequel
     for recipient in notice.recipients:
         for channel, section in notice.notification.fallbacks.items():
-            task = queued.get(_id(notice, recipient, channel))
-            first = _id(notice, recipient, section.fallback_for or "inbox")
+            task = queued.get(notice.delivery_id(recipient, channel))
+            first = notice.delivery_id(recipient, section.fallback_for or "inbox")
             # With nothing to wait for, it goes at once.
             if task and (first in written or first in pending):
                 reason = reasons[task["id"]] = _make_wait(task, section, first, now)
@@ -47,10 +45,6 @@ def link(
     for note in notice.notes if reasons else ():
         note["why"] = reasons.get(note.get("task", ""), note.get("why"))
     return list(_first_outcomes(notice, sequel, items, rows, now)) if outcomes else []
-
-
-def _id(notice: Notice, recipient: Recipient, channel: str) -> str:
-    return derive(notice.key, notice.notification.name, recipient.identity, channel)
 
 
 def _make_wait(task: NewTask, section: Fallback, first: str, now: datetime) -> str:

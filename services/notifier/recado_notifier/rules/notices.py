@@ -9,6 +9,7 @@ from recado.definitions import Notification, Project
 from recado.definitions.content import event_scope
 from recado.messages.addresses import Recipient, read_recipients
 from recado.messages.events import NOTIFY, Event
+from recado.messages.ids import derive
 from recado.messages.recipients import TYPES, audience_name
 from recado.messages.text import BadInput
 from recado.render.expressions import Scope
@@ -47,6 +48,9 @@ class Notice:
         if not self.notification.is_paced or self.historic or self.channels:
             return False
         return self.released_at is None or self.group is not None
+
+    def delivery_id(self, recipient: Recipient, channel: str) -> str:
+        return derive(self.key, self.notification.name, recipient.identity, channel)
 
     def note(self, what: str, why: str) -> None:
         self.notes.append({"what": what, "why": why, "notification": self.notification.name})

@@ -56,9 +56,7 @@ class Plan:
         items, rows, tasks = len(self.inbox), len(self.deliveries), len(self.tasks)
         for recipient in notice.recipients:
             for channel in notice.channels or notice.notification.channels:
-                delivery_id = derive(
-                    notice.key, shared["notification"], recipient.identity, channel
-                )
+                delivery_id = notice.delivery_id(recipient, channel)
                 self._deliver(_Delivery(delivery_id, notice, recipient, channel, shared))
         if notice.notification.outcomes or notice.notification.fallbacks:
             planned = self.inbox[items:], self.deliveries[rows:], self.tasks[tasks:]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from recado.definitions.timing import Throttle
-from recado.rules.calendar import length_in_words
+from recado.rules.durations import length_in_words
 
 
 @dataclass(slots=True)

@@ -10,6 +10,7 @@ from functools import partial
 from recado.messages.addresses import Recipient
 from recado.messages.events import event_from_json
 from recado.messages.topics import EVENTS
+from recado.rules.digests import summary
 from recado.rules.outcomes import Done, Outcome
 from recado.rules.retries import REPEATABLE
 from recado.runtime.lanes import Lane
@@ -89,7 +90,7 @@ async def _release(service: Service, tx: Tx, attempts: Sequence[Settled]) -> Non
             event, due = event_from_json(payload["event"]), task.context[0].until
         elif entries := closed.get(task.id):
             shown = [entry.payload["event"] for entry in entries if entry.payload]
-            event, due = digest.summary(shown, len(entries)), present.now
+            event, due = summary(shown, len(entries)), present.now
             payload = payload | {"recipient": entries[0].payload["recipient"]}
             note = {"what": "digested", "why": digest.destination(event, len(entries)), **about}
             traced += [

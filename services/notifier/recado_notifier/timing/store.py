@@ -7,9 +7,10 @@ from typing import Any
 
 from sqlalchemy import Row, text
 
+from recado.rules.digests import MOST_EVENTS
 from recado.store.sql import Tx, over_ids, over_rows
 from recado_notifier.rules.delay import Cancel, Delay
-from recado_notifier.rules.digest import MOST_EVENTS, Window
+from recado_notifier.rules.digest import Window
 from recado_notifier.rules.fallback import Earlier
 from recado_notifier.rules.throttle import Tally
 

@@ -15,8 +15,8 @@ from recado.messages.events import AS_OF
 from recado.messages.ids import derive
 from recado.messages.topics import EVENTS
 from recado.rules import outbox
-from recado.rules.calendar import length_in_words
 from recado.rules.delivery import SHADOW
+from recado.rules.durations import length_in_words
 from recado.rules.expiries import END, Item, advanced, horizon
 from recado.runtime.logs import log_crash
 from recado.runtime.service import Service

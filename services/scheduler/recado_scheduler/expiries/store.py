@@ -12,7 +12,7 @@ from sqlalchemy import Row, text
 
 from recado.definitions.documents import read_document
 from recado.rules.expiries import BEFORE_ANY_EVENT, Item
-from recado.store.expiries import COLUMNS, item_from
+from recado.store.expiries import COLUMNS
 from recado.store.sql import Tx
 
 _PENDING = "expiry = :expiry AND NOT cancelled AND stage >= interval '0'"
@@ -57,7 +57,7 @@ async def claim(
 ) -> list[Item]:
     """An item changed after the watermark waits: what undoes that change may be unread."""
     which = {"expiry": expiry, "stage": stage, "horizon": horizon, "watermark": watermark}
-    return [item_from(row) for row in await tx.execute(DUE, which | {"most": most})]
+    return [Item(*row) for row in await tx.execute(DUE, which | {"most": most})]
 
 
 async def defined_at(tx: Tx, name: str) -> datetime:

@@ -9,7 +9,7 @@ import structlog
 from recado.definitions.jobs import JobCall
 from recado.definitions.schedules import Schedule
 from recado.rules import runs
-from recado.rules.calendar import due, next_after
+from recado.rules.calendar import next_after
 from recado.rules.outcomes import Outcome, Skipped
 from recado.rules.schedules import ORDERS_LANE, source_of
 from recado.runtime.lanes import Lane, transactional_lane
@@ -20,6 +20,7 @@ from recado.store import tasks, trace
 from recado.store.sql import Tx
 from recado.store.versions import Present
 from recado_scheduler.schedules import store
+from recado_scheduler.schedules.catching_up import due
 from recado_scheduler.schedules.rules import Firing, fire, folded, skipped
 
 log = structlog.get_logger()

@@ -5,10 +5,11 @@ from typing import Any
 
 from recado.messages.text import BadInput
 from recado.messages.whatsapp import Party, Send
+from recado.rules.conversations import is_id
 from recado.rules.phones import alias_of, is_user_id, region_of
 from recado.rules.secrets import mask, mask_copies
 from recado.rules.tasks import NewTask
-from recado.store import conversations, deliveries, failures
+from recado.store import deliveries, failures
 from recado.store.sql import Tx
 from recado.store.versions import Present
 from recado_whatsapp.conversations import messages, people
@@ -56,7 +57,7 @@ async def accept(tx: Tx, present: Present, sends: Sequence[Send], effects: Effec
 
 
 def _sighting(to: str, region: str | None) -> people.Sighting:
-    if conversations.is_id(to):
+    if is_id(to):
         return people.Sighting(conversation_id=to)
     alias = alias_of(to, region)
     return people.Sighting(Party(user_id=alias) if is_user_id(alias) else Party(phone=alias))

@@ -1,6 +1,6 @@
 """Conversations on WhatsApp and SMS: reading them, taking them over, and replying."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Literal, get_args
 from uuid import uuid4
 
@@ -9,14 +9,13 @@ from starlette.responses import RedirectResponse, Response
 
 from recado.messages.text import BadInput
 from recado.messages.whatsapp import Channel, Content, TemplateUse
-from recado.rules.conversations import Status
+from recado.rules.conversations import WINDOW, Status
 from recado_api.console.formats import url
 from recado_api.console.visits import Visit, Visitor
 from recado_api.ops import conversations
 
 router = APIRouter()
 
-_WINDOW = timedelta(hours=24)
 _CHANGES: dict[str, tuple[Status, str]] = {
     "assign": ("assigned", "Assigned. Its runs stop, and its messages start no more."),
     "block": ("blocked", "Blocked. Only critical notifications are still sent."),
@@ -73,7 +72,7 @@ async def _chat(
 ) -> Response:
     found = await visit.run(lambda tx: conversations.show(tx, visit.catalog, who))
     page = await visit.run(lambda tx: conversations.messages(tx, visit.catalog, found.id, cursor))
-    closes = found.heard_at and found.heard_at + _WINDOW
+    closes = found.heard_at and found.heard_at + WINDOW
     return visit.page(
         "conversations/chat.html",
         status=422 if mistake else 200,
