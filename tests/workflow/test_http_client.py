@@ -71,6 +71,13 @@ async def test_a_step_cannot_replace_a_connections_header_and_a_reply_cannot_rev
     assert outcome.result["body"] == {"why": ["bad [masked]"]}
 
 
+async def test_a_reply_reveals_no_secret_that_holds_another_or_is_quoted_as_a_number(erp):
+    erp.reply("/a", lambda _: Reply(401, {"key": 12345678, "token": "12345678.s3gredo"}))
+    keys = "headers: {X-API-Key: {env: K}}, bearer: {env: T}"
+    outcome = await call(erp.url, keys=keys, K="12345678", T="12345678.s3gredo")
+    assert outcome.result["body"] == {"key": "[masked]", "token": "[masked]"}
+
+
 @pytest.mark.parametrize(
     ("status", "tries", "kind"),
     [

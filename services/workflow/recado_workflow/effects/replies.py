@@ -9,7 +9,7 @@ from typing import Any
 
 from recado.messages.text import BadInput, load_json, storable
 from recado.rules.outcomes import Done, Failed, Outcome, Retry
-from recado.rules.secrets import MASK
+from recado.rules.secrets import mask_copies
 
 MAX_REPLY = 256 * 1024
 """Bytes, after decompression. A run carries its replies until it ends."""
@@ -78,7 +78,8 @@ def retry_after(header: str, now: datetime) -> timedelta | None:
 def _result(reply: Reply, secrets: Collection[str]) -> dict[str, Any]:
     headers = {name: reply.headers[name] for name in _KEPT_HEADERS if name in reply.headers}
     headers = {name: storable(value) for name, value in headers.items()}
-    found = _without({"headers": headers, "body": _body(reply)}, secrets)
+    # Servers quote the credentials that they refuse.
+    found = mask_copies({"headers": headers, "body": _body(reply)}, secrets)
     return {"status": reply.status, **found}
 
 
@@ -94,14 +95,3 @@ def _body(reply: Reply) -> Any:
         with suppress(BadInput):
             return load_json(text.encode())
     return text
-
-
-def _without(value: Any, secrets: Collection[str]) -> Any:
-    """Servers quote the credentials that they refuse."""
-    if secrets and isinstance(value, dict):
-        return {name: _without(item, secrets) for name, item in value.items()}
-    if secrets and isinstance(value, list):
-        return [_without(item, secrets) for item in value]
-    for secret in secrets if isinstance(value, str) else ():
-        value = value.replace(secret, MASK)
-    return value
