@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.commands import environment
 from tests.support.jobs import JOBS, dispatch, ended, is_alive, marks
-from tests.support.runs import dated, run_when
+from tests.support.runs import dated, logged, run_when
 from tests.support.waiting import wait_until
 
 FLOWS = {
@@ -17,6 +17,11 @@ trigger: {event: day}
 steps:
   ask: {job: {name: weekday, args: {day: "{{ trigger.data.day }}"}}}
   tell: {emit: {type: told, data: {n: "{{ steps.ask.weekday }}"}}}
+""",
+    "flows/scan.yaml": """
+trigger: {event: scan}
+steps:
+  read: {job: {name: scanned}}
 """,
     "flows/own.yaml": """
 trigger: {event: own}
@@ -103,6 +108,11 @@ def test_a_flow_gets_the_result_and_overrides_only_what_it_says(running):
     for sent, tries in ((own, 2), (more, 4)):
         assert "ValueError" in run_when(running, sent, "failed")["reason"]
         assert len(marks(running.dir, sent["type"])) == tries
+
+
+def test_a_result_that_holds_a_nul_reaches_its_run(running):
+    running.send(sent := dated(0, "scan"))
+    assert logged(running, run_when(running, sent, "completed"))[-1][0] == "read"
 
 
 def test_a_test_run_only_pretends(running):

@@ -61,6 +61,10 @@ def doomed():
     sys.exit(2)
 
 @job
+def scanned():
+    return {"text": "a" + chr(0) + "b"}
+
+@job
 def large():
     return "x" * 300_000
 """

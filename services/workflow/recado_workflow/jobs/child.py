@@ -23,11 +23,12 @@ from pydantic_core import PydanticSerializationError, from_json, to_json
 
 from recado.jobs import Failure, Job, running
 from recado.messages.jobs import MAX_JSON_BYTES
-from recado.messages.text import BadInput, storable
+from recado.messages.text import BadInput, load_json, storable
 
 _PLUMBING = ("__main__", "asyncio.", "importlib.", "_frozen_importlib")
 _MOST_FRAMES = 8
 _LONGEST_MESSAGE = 20_000
+_DEEPEST = 199  # With the reply around it, as deep as the service reads.
 
 
 def main(file: Path, replies_fd: int, lifeline: int) -> None:
@@ -128,7 +129,7 @@ def _result(value: object) -> tuple[str, Any]:
     if len(encoded) > MAX_JSON_BYTES:
         size = f"{len(encoded):,} bytes, over the limit of {MAX_JSON_BYTES:,}"
         return "bad_result", f"its result is {size}"
-    return "done", from_json(encoded)
+    return "done", load_json(encoded, max_nesting=_DEEPEST)
 
 
 def _describe(error: BaseException) -> str:
