@@ -30,6 +30,12 @@ def test_the_code_is_neither_run_nor_kept(project):
     }
 
 
+@pytest.mark.parametrize(("failed", "has_one"), [("alarm", True), ("None", False)])
+def test_a_job_has_a_hook_only_if_it_names_one(project, failed, has_one):
+    built = project(f"{HEAD}@job(failed={failed})\ndef a(): ...\n")
+    assert built.jobs["a"].has_failed_hook is has_one
+
+
 @pytest.mark.parametrize(
     "head",
     [

@@ -98,7 +98,7 @@ def _declared(function: _Function, keywords: list[ast.keyword]) -> DeclaredJob:
     return DeclaredJob(
         parameters=parameters,
         takes_any=signature.kwarg is not None,
-        has_failed_hook=any(each.arg == "failed" for each in keywords),
+        has_failed_hook=any(k.arg == "failed" and ast.unparse(k.value) != "None" for k in keywords),
         **options,
     )
 
