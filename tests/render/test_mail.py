@@ -46,6 +46,12 @@ def test_the_layout_has_a_linked_header_a_language_a_preheader_and_the_local_yea
     assert "@media" in mail.html
 
 
+def test_an_event_with_the_zero_time_of_go_is_mailed_with_a_present_year():
+    names = {"data": {}, "event": {"time": "0001-01-01T00:00:00+00:00"}, "app": APP}
+    scope = Scope(names, "es-MX", "America/Mexico_City")
+    assert re.search(r"© 2\d{3} ", LAYOUT.render(Template("Hola"), Template("Hola"), scope).text)
+
+
 def test_every_component_has_a_text_form():
     mail = render(
         "# Pedido\n::: button success\n[Ver **todo**](/pedidos/{{ data.n }})\n:::\n"

@@ -125,5 +125,7 @@ def _built_in(name: str) -> str:
 def _year(scope: Scope) -> int:
     """The event's year where the recipient lives, so that a resent mail is the same mail."""
     time = scope.names.get("event", {}).get("time")
-    moment = datetime.fromisoformat(time) if time else datetime.now(UTC)
+    # Go writes a time that was never set as the year 1, which zones west of UTC can't hold.
+    is_set = time and not time.startswith("0001")
+    moment = datetime.fromisoformat(time) if is_set else datetime.now(UTC)
     return moment.astimezone(ZoneInfo(scope.timezone)).year
