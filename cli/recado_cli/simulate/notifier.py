@@ -9,12 +9,12 @@ from recado.messages.addresses import Recipient
 from recado.messages.events import Event, event_from_json
 from recado.messages.recipients import TYPES
 from recado.rules.digests import summary
+from recado.rules.erasure import mark_of, was_erased
 from recado.rules.outcomes import Skipped
 from recado.rules.tasks import NewTask
 from recado_cli.simulate.deliveries import Deliveries
 from recado_cli.simulate.people import People
 from recado_cli.simulate.stage import Stage
-from recado_notifier.recipients.changes import was_erased
 from recado_notifier.rules import delay, digest
 from recado_notifier.rules.notices import Notice, notice_again, notices_of
 from recado_notifier.rules.pacing import Pacing
@@ -51,11 +51,10 @@ class Notifier:
     def _carry_out(self, notice: Notice) -> None:
         people, now, time = self._people, self._stage.now, notice.event.as_of
         if notice.audience:
-            left_out = {*notice.excepted, *(recipient.id for recipient in notice.recipients)}
-            members = people.members(notice.audience)
+            members, left_out = people.members(notice.audience), set(notice.left_out)
             notice.recipients += [Recipient(id_, {}) for id_ in members if id_ not in left_out]
-        erased = people.erased
-        notice.recipients = [r for r in notice.recipients if not was_erased(erased, r.id, time)]
+        erased, named = people.erased, notice.recipients
+        notice.recipients = [r for r in named if not was_erased(erased, mark_of(r), time)]
         if notice.released_at is None:
             people.meet(notice.recipients, time)
         plan = Plan(now, 1, people.directory)

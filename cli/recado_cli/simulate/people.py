@@ -10,7 +10,9 @@ from recado.messages.addresses import Recipient
 from recado.messages.events import Event
 from recado.messages.recipients import ERASED, SUBSCRIBED, UPDATED, audience_name, read_update
 from recado.rules.consent import ADDRESS, holder, mailbox
-from recado_notifier.recipients.changes import people_in, was_erased
+from recado.rules.erasure import Person, was_erased
+from recado.rules.phones import phone_alias
+from recado_notifier.recipients.changes import people_in
 from recado_notifier.rules.directory import Directory, Learned, learn
 
 
@@ -43,7 +45,7 @@ class People:
     def change(self, project: Project, event: Event) -> None:
         """Act on one of the events that change recipients and audiences."""
         if event.type == ERASED:
-            return self._erase(read_update(event.data).id, event.time)
+            return self._erase(project, read_update(event.data).id, event.time)
         for id_, details in people_in(event).items():
             if was_erased(self.erased, id_, event.as_of):
                 continue
@@ -57,11 +59,15 @@ class People:
             preferences[id_] = {about: on for about, on in chosen.items() if on is not None}
         return None
 
-    def _erase(self, id_: str, time: datetime) -> None:
+    def _erase(self, project: Project, id_: str, time: datetime) -> None:
         self.recall(id_)
-        self.erased[id_] = time
+        known = self.directory.details.pop(id_, {})
+        phone = known.get("phone")
+        addresses = filter(
+            None, (known.get("email"), phone, phone_alias(phone, project.app.locale))
+        )
+        self.erased |= dict.fromkeys({id_, *Person(id_, None, list(addresses)).marks}, time)
         self._learned.pop(id_, None)
-        self.directory.details.pop(id_, None)
         self.directory.preferences.pop(id_, None)
         for members in self.audiences.values():
             members.pop(id_, None)

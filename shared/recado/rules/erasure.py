@@ -1,12 +1,13 @@
 """Taking one person's details out of stored JSON, and leaving everyone else's."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from recado.messages.addresses import DETAILS, MAX_DETAIL_LENGTH
+from recado.messages.addresses import DETAILS, MAX_DETAIL_LENGTH, Recipient
 from recado.messages.ids import derive
 
 ERASED = "[erased]"
@@ -26,6 +27,15 @@ def address_mark(address: str) -> str:
 
 def name_mark(recipient_id: object, name: str) -> str:
     return f"{recipient_id}\0{name}"
+
+
+def mark_of(recipient: Recipient) -> str:
+    return recipient.id or address_mark(recipient.label)
+
+
+def was_erased(erased: Mapping[str, datetime], mark: str, time: datetime) -> bool:
+    """Whether data of that time is from before their erasure."""
+    return mark in erased and time <= erased[mark]
 
 
 @dataclass(frozen=True)

@@ -82,9 +82,7 @@ async def start(tx: Tx, notices: Sequence[Notice], *, shadow: bool) -> None:
         if notice.historic:
             notice.note("skipped", HISTORIC)
             continue
-        name, event = notice.notification.name, notice.event
-        left_out = [*notice.excepted, *(r.id for r in notice.recipients if r.id)]
-        left_out += [each[3:] for each in notice.told if each.startswith("id:")]
+        name, event, left_out = notice.notification.name, notice.event, notice.left_out
         id_ = derive(notice.key, name, "fan-out")
         fanout = Fanout(id_, notice.audience, name, event.id, event.source, left_out, None)
         firsts[id_] = fanout.next_task(), notice

@@ -15,7 +15,7 @@ from recado.messages.recipients import (
     read_update,
 )
 from recado.messages.text import BadInput
-from recado.rules.erasure import Person, address_mark
+from recado.rules.erasure import Person, mark_of, was_erased
 from recado.runtime.intake import Arrival
 from recado.runtime.lanes import Lane, transactional_lane
 from recado.runtime.transactions import MOST_ROWS, TooMuch, Transactions
@@ -38,22 +38,18 @@ def erasure_lane(transactions: Transactions) -> Lane:
 
 async def pass_by_erased(tx: Tx, notices: Sequence[Notice], now: datetime) -> None:
     """Take out of each notice those who were erased after its event's data was written."""
-    marks = {_mark(r) for notice in notices for r in notice.recipients}
+    marks = {mark_of(r) for notice in notices for r in notice.recipients}
     if not marks:
         return
     erased = await recipients.erased_at(tx, marks, min(notice.event.as_of for notice in notices))
     gone: list[Recipient] = []
     for notice in notices if erased else ():
         time, named = notice.event.as_of, notice.recipients
-        if theirs := [r for r in named if was_erased(erased, _mark(r), time)]:
+        if theirs := [r for r in named if was_erased(erased, mark_of(r), time)]:
             notice.note("skipped", _passed_by(len(theirs)))
-            notice.recipients = [r for r in named if not was_erased(erased, _mark(r), time)]
+            notice.recipients = [r for r in named if not was_erased(erased, mark_of(r), time)]
             gone += theirs
     await _erase_details(tx, [(r.id, r.details) for r in gone if r.id], erased, now)
-
-
-def _mark(recipient: Recipient) -> str:
-    return recipient.id or address_mark(recipient.label)
 
 
 async def _erase_details(
@@ -121,10 +117,6 @@ def people_in(event: Event) -> dict[str, _Details]:
     if not isinstance(data, dict):
         raise BadInput("the data must be an object with `audience` and `recipients`")
     return {person.label: person.details for person in read_members(data.get("recipients"))}
-
-
-def was_erased(erased: Mapping[str, datetime], id_: str | None, time: datetime) -> bool:
-    return id_ in erased and time <= erased[id_ or ""]
 
 
 def _passed_by(count: int) -> str:

@@ -49,6 +49,12 @@ class Notice:
             return False
         return self.released_at is None or self.group is not None
 
+    @property
+    def left_out(self) -> list[str]:
+        """The ids that its fan-out passes by: those in `except`, and those told through `to`."""
+        told = (each.removeprefix("id:") for each in self.told if each.startswith("id:"))
+        return [*self.excepted, *(r.id for r in self.recipients if r.id), *told]
+
     def delivery_id(self, recipient: Recipient, channel: str) -> str:
         return derive(self.key, self.notification.name, recipient.identity, channel)
 
