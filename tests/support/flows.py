@@ -6,8 +6,8 @@ from itertools import count
 from pydantic import TypeAdapter
 
 from recado.definitions import build
-from recado_cli.simulate.flows import Simulation
 from recado_workflow.engine.state import Reply, Run
+from tests.support.simulation import Flows
 
 NOON = datetime(2026, 12, 5, 12, tzinfo=UTC)
 RUN = TypeAdapter(Run)
@@ -42,7 +42,7 @@ def at(minutes):
     return NOON + timedelta(minutes=minutes)
 
 
-class World(Simulation):
+class World(Flows):
     """`main` is a flow's file less its trigger, which is the event `go`, unless it has one."""
 
     def __init__(self, main, respond=echo, mode="production", **others):

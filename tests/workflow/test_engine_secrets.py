@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
-from recado_cli.simulate.flows import Simulation
 from recado_workflow.engine.state import Reply
 from tests.support.flows import NOON, World, echo, hold, ok, project
+from tests.support.simulation import Flows
 
 SECRET = "s3gr3d0+abc"
 LOGIN = "login: {http: {connection: erp, path: /login}}"
@@ -80,7 +80,7 @@ def fan_out(step, size):
 trigger: {{event: go}}
 steps: {{each: {{for_each: {{in: "{{{{ trigger.data }}}}", steps: {{a: {{{step}}}}}}}}}}}
 """
-    world = Simulation(project(main=flow), NOON, hold)
+    world = Flows(project(main=flow), NOON, hold)
     items = [{"token": f"tok_{n:08}"} for n in range(size)]
     return world, {"id": "1", "source": "loja", "type": "go", "data": items}
 

@@ -1,75 +1,43 @@
 """A project's flows, run by the production engine in memory and on a virtual clock."""
 
+from abc import ABC, abstractmethod
 from collections import defaultdict, deque
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import datetime
-from typing import Any
 
 from recado.definitions import Project
-from recado.messages.events import Event, event_from_json, read_time
+from recado.messages.events import Event, read_time
 from recado.messages.ids import derive
 from recado.messages.text import BadInput
-from recado.messages.topics import WHATSAPP
-from recado.rules.outbox import LANE as OUTBOX
 from recado.rules.runs import ACTIVE, Mode, Signal
 from recado.rules.sends import outbox_id
 from recado.rules.tasks import NewTask
 from recado_cli.simulate.history import History
-from recado_workflow.engine.advancing import advance, revive
-from recado_workflow.engine.masking import masked_log
-from recado_workflow.engine.starting import QUIET, new_run, qualify, unique_key
+from recado_workflow.engine.advancing import advance
+from recado_workflow.engine.starting import QUIET, new_run, qualify
 from recado_workflow.engine.state import Reply, Run
 from recado_workflow.engine.turn import Change, Turn
 from recado_workflow.engine.unique import Holder, takes_over
 
-Responder = Callable[[NewTask], Reply | None]
-"""How a step's task ends, after all its tries. None leaves it pending, for `finish`."""
-
-_VERSION = 1
+VERSION = 1
 
 
-class Simulation:
-    """Each method that brings news returns once every run has gone as far as it can."""
+class Simulation(ABC):
+    """Runs, their waits and their news. A subclass is the world that their steps act on."""
 
-    def __init__(
-        self, project: Project, now: datetime, respond: Responder, mode: Mode = "production"
-    ) -> None:
-        self.project, self.now, self.mode = project, now, mode
+    mode: Mode = "production"
+
+    def __init__(self, project: Project, now: datetime) -> None:
+        self.project, self.now = project, now
         self.runs: dict[str, Run] = {}
-        self.logs: dict[str, list[Any]] = defaultdict(list)
-        """By run, masked."""
-        self.emitted: list[dict[str, Any]] = []
-        self.calls: list[NewTask] = []
-        self.changes: list[Change] = []
-        """To conversations. They are noted, and stop no other run."""
         self.pending: dict[str, NewTask] = {}
-        self._respond = respond
+        """The steps' tasks that await `finish`."""
         self._history = History(shape for flow in project.flows.values() for shape in flow.shapes)
-        self._seen: set[str] = set()
         self._holders: dict[str, tuple[str, datetime]] = {}
         self._children: dict[str, list[str]] = defaultdict(list)
         self._news: dict[str, list[Signal]] = {}
         self._due: deque[str] = deque()
-        self._parked: dict[str, list[Signal]] = defaultdict(list)
-
-    def send(self, *events: dict[str, Any]) -> None:
-        """Consume events, in their structured form, as one batch."""
-        for fields in events:
-            self._consume(event_from_json(fields, self.now))
-        self._settle()
-
-    def start(
-        self, flow: str, trigger: dict[str, Any], mode: Mode, stubs: dict[str, Any] | None = None
-    ) -> str:
-        """Start a run by hand. Returns its id, which is not in `runs` if `unique` refused it."""
-        event = event_from_json(trigger, self.now)
-        run_id = derive(event.key, "by hand", len(self.runs))
-        run = new_run(run_id, self.project.flows[flow], _VERSION, mode, event, event.key)
-        run.state.stubs = stubs or {}
-        self._create(run)
-        self._settle()
-        return run_id
 
     def move_to(self, time: datetime) -> None:
         """Let time pass, firing each deadline at its own moment."""
@@ -79,15 +47,7 @@ class Simulation:
         self.now = max(self.now, time)
 
     def finish(self, task_id: str, reply: Reply) -> None:
-        self.tell(_report(self.pending.pop(task_id), reply))
-
-    def cancel(self, run_id: str, reason: str) -> None:
-        self.tell({"run_id": run_id, "kind": "cancel", "value": reason})
-
-    def retry(self, run_id: str) -> None:
-        """Go on from the failed step. A run that hasn't failed is left alone."""
-        self._revive(run_id)
-        self._settle()
+        self.tell(report(self.pending.pop(task_id), reply))
 
     def tell(self, *signals: Signal) -> None:
         self._post(signals)
@@ -121,14 +81,11 @@ class Simulation:
         return Turn(run, self.project, self.project.flows[run.flow], self.now)
 
     def _consume(self, event: Event) -> None:
-        if event.key in self._seen:
-            return
-        self._seen.add(event.key)
         for run_id in self._history.store(event):
             self._wake(run_id)
         for flow in () if event.attributes.get(QUIET) else self.project.flows_for(event.type):
             run_id = derive(event.key, "flow", flow.name)
-            run = new_run(run_id, flow, _VERSION, self.mode, event, event.key)
+            run = new_run(run_id, flow, VERSION, self.mode, event, event.key)
             run.state.conditional = True
             self._create(run)
 
@@ -164,7 +121,6 @@ class Simulation:
 
     def _commit(self, turn: Turn) -> None:
         run = turn.run
-        self.logs[run.id] += masked_log(turn)
         if self._history.listen(run):
             self._wake(run.id)
         for child in turn.children:
@@ -184,50 +140,21 @@ class Simulation:
         for task_id in task_ids:
             self.pending.pop(task_id, None)
 
+    @abstractmethod
     def _change(self, change: Change) -> Signal:
-        self.changes.append(change)
-        state = {"id": change.to, "status": change.status, "assignee": change.assignee}
-        return Signal(run_id=change.run_id, visit=change.visit, kind="result", value=state)
+        """Make the change to a conversation, and return its step's outcome."""
 
-    def _perform(self, task: NewTask) -> None:
-        if task["lane"] == OUTBOX and task["payload"]["topic"] == WHATSAPP:
-            send = task["payload"]["value"]
-            task = {"id": send["id"], "kind": "step", "lane": send["channel"], "payload": send}
-        elif task["lane"] == OUTBOX:
-            self.emitted.append(task["payload"]["value"])
-            self._consume(event_from_json(self.emitted[-1], self.now))
-            return
-        self.calls.append(task)
-        if reply := self._respond(task):
-            self._post([_report(task, reply)])
-        else:
-            self.pending[task["id"]] = task
+    @abstractmethod
+    def _perform(self, task: NewTask) -> None: ...
 
     def _tell_failed(self, run: Run, news: Sequence[Signal]) -> None:
-        """A failed run keeps its news for a retry, unless that news is its cancellation."""
-        self._parked[run.id] += news
+        """A failed run can still be cancelled."""
         if cancel := next((signal for signal in news if signal["kind"] == "cancel"), None):
             run.status, run.reason = "cancelled", cancel["value"]
             for child in self._children[run.id]:
                 self._post([{**cancel, "run_id": child, "value": "its parent was cancelled"}])
 
-    def _revive(self, run_id: str) -> None:
-        turn, key = self._turn(self.runs[run_id]), None
-        if turn.run.status != "failed":
-            return
-        with suppress(BadInput):
-            key = unique_key(turn)
-        if not self._gets_key(turn.run, key):
-            self._post([{"run_id": run_id, "kind": "cancel", "value": "another run has its key"}])
-            return
-        lost = {id_ for id_ in self._children[run_id] if self.runs[id_].status == "cancelled"}
-        for child in revive(turn, lost):
-            self._revive(child)
-        self._commit(turn)
-        self._post(self._parked.pop(run_id, []))
-        self._wake(run_id)
 
-
-def _report(task: NewTask, reply: Reply) -> Signal:
+def report(task: NewTask, reply: Reply) -> Signal:
     step = task["payload"]["step"]
     return {"run_id": step["run"], "visit": step["visit"], "kind": reply.kind, "value": reply.value}

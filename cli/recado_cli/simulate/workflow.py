@@ -14,7 +14,7 @@ from recado.rules.retries import Again, judge
 from recado.rules.runs import ACTIVE, Signal
 from recado.rules.tasks import NewTask
 from recado_cli.simulate.calls import Calls, policy_of
-from recado_cli.simulate.flows import Simulation
+from recado_cli.simulate.flows import VERSION, Simulation
 from recado_cli.simulate.phones import Phones
 from recado_cli.simulate.stage import Stage
 from recado_whatsapp.effects import Effects
@@ -27,7 +27,7 @@ class Workflow(Simulation):
     """News only queues up. `catch_up` acts on it."""
 
     def __init__(self, stage: Stage, phones: Phones, calls: Calls) -> None:
-        super().__init__(stage.project, stage.now, lambda _: None)
+        super().__init__(stage.project, stage.now)
         self._stage, self._phones, self._calls = stage, phones, calls
         self._started_in: dict[str, list[str]] = defaultdict(list)
 
@@ -49,7 +49,7 @@ class Workflow(Simulation):
         """Start the run that a schedule asks for."""
         self.now, payload = self._stage.now, order["payload"]
         trigger, flow = event_from_json(payload["trigger"]), self.project.flows[payload["flow"]]
-        self._create(new_run(order["id"], flow, 1, payload["mode"], trigger, trigger.key))
+        self._create(new_run(order["id"], flow, VERSION, payload["mode"], trigger, trigger.key))
 
     def is_active(self, run_id: str | None) -> bool:
         return run_id in self.runs and self.runs[run_id].status in ACTIVE
@@ -72,13 +72,10 @@ class Workflow(Simulation):
         for id_ in self.runs.keys() - kept:
             del self.runs[id_]
             self._children.pop(id_, None)
-            self._parked.pop(id_, None)
         self._holders = {key: held for key, held in self._holders.items() if held[0] in kept}
         inside = {id_: [r for r in runs if r in kept] for id_, runs in self._started_in.items()}
         self._started_in = defaultdict(list, {id_: runs for id_, runs in inside.items() if runs})
         self._history.forget(min([before, *(run.since for run in self.runs.values())]))
-        self._seen.clear()
-        self.logs.clear()
 
     def _admits(self, run: Run) -> bool:
         if (conversation := self._phones.find(run.trigger.get(CONVERSATION, ""))) is None:
