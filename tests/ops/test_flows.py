@@ -137,11 +137,13 @@ def test_settings_survive_an_apply_and_a_run_stays_on_its_version(live, admin):
     run_id = run_of(live, send(live, "held", n=3))
     live.cli("flow", "pause", "hold")
     live.cli("flow", "retention", "hold", "7d")
+    assert {tuple(each["versions"]) for each in admin.get("/flows").json()["data"]} == {(1,)}
     edited = PROJECT["flows/hold.yaml"].replace("told.first", "told.second")
     live.apply(PROJECT | {"flows/hold.yaml": edited})
     flows = {each["name"]: each for each in flow(live, "list")}
     assert (flows["hold"]["paused"], flows["hold"]["retention_days"]) == (True, 7)
     assert (flows["hold"]["versions"], flows["book"]["versions"]) == ([1, 2], [1])
+    assert admin.get("/flows").json()["data"] == list(flows.values())
     ignored = send(live, "held", n=4)
     assert "flow hold: skipped: the flow is paused" in live.cli("why", ignored).stdout
     send(live, "released", n=3)

@@ -15,6 +15,14 @@ _KEPT_BUILT = 32
 _NEWEST = text("SELECT id, files FROM versions ORDER BY id DESC LIMIT 1")
 _ADD = text("INSERT INTO versions (files) VALUES (:files) RETURNING id")
 _FILES = text("SELECT files FROM versions WHERE id = :id")
+_EDITS = text("""
+    SELECT id, ARRAY(
+        SELECT key FROM json_each_text(files) AS now LEFT JOIN json_each_text(earlier) AS was
+            USING (key) WHERE now.value IS DISTINCT FROM was.value)
+    FROM (SELECT id, files, lag(files) OVER (ORDER BY id) AS earlier
+          FROM versions WHERE id >= :known) AS each
+    WHERE id > :known ORDER BY id
+""")
 _PRESENT = text("SELECT now(), (SELECT max(id) FROM versions), send_from FROM installation")
 
 
@@ -57,6 +65,7 @@ class Catalog:
 
     def __init__(self) -> None:
         self._built: dict[int, Project] = {}
+        self._edits: dict[int, list[str]] = {}
 
     async def present(self, tx: Tx) -> Present:
         """The database's time and the live version, as this transaction sees them."""
@@ -64,6 +73,12 @@ class Catalog:
         if version is None:
             raise NothingApplied
         return Present(now, version, await self.project(tx, version), send_from)
+
+    async def edits(self, tx: Tx) -> Mapping[int, list[str]]:
+        """By version, oldest first, the files that it added or changed. Each is compared once."""
+        rows = await tx.execute(_EDITS, {"known": max(self._edits, default=0)})
+        self._edits.update(rows.tuples().all())
+        return self._edits
 
     def secrets(self) -> set[str]:
         """What the versions in use list as secret."""

@@ -1,13 +1,15 @@
 """The live flows, and what operators set for them. No apply changes those settings."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal
 
-from sqlalchemy import select, text
+from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
 
 from recado.definitions import Flow
+from recado.definitions.kinds import KINDS
 from recado.definitions.retention import MAX_RUN_RETENTION, MIN_RUN_RETENTION
 from recado.messages.text import BadInput
 from recado.rules.calendar import in_words
@@ -19,17 +21,7 @@ from recado.tables.workflow import flow_settings
 from recado_api.ops.live import live, named
 
 _DAY = timedelta(days=1)
-
-_CHANGES = text(r"""
-    SELECT flow, array_agg(id ORDER BY id) FROM (
-        SELECT id, flow, (lag(id) OVER w, lag(digest) OVER w) IS DISTINCT FROM (previous, digest)
-            AS changed
-        FROM (SELECT id, files, lag(id) OVER (ORDER BY id) AS previous FROM versions) AS v,
-            json_each_text(CAST(files AS json)) AS file, md5(file.value) AS digest,
-            substring(file.key FROM '^flows/(?\:.*/)?([^/]+)\.ya?ml$') AS flow
-        WHERE flow IS NOT NULL WINDOW w AS (PARTITION BY flow ORDER BY id)) AS each
-    WHERE changed GROUP BY flow
-""")
+_FLOWS = next(kind for kind in KINDS if kind.field == "flows")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +41,7 @@ class FlowSummary:
 async def list_flows(tx: Tx, catalog: Catalog) -> list[FlowSummary]:
     project = (await live(tx, catalog)).project
     settings = {name: rest for name, *rest in await tx.execute(select(flow_settings))}
-    changes = {row[0]: row[1] for row in await tx.execute(_CHANGES)}
+    changes = await _changes(tx, catalog)
     summaries = []
     for name, flow in sorted(project.flows.items()):
         paused, retention = settings.get(name, (False, None))
@@ -67,6 +59,14 @@ async def list_flows(tx: Tx, catalog: Catalog) -> list[FlowSummary]:
             )
         )
     return summaries
+
+
+async def _changes(tx: Tx, catalog: Catalog) -> dict[str, list[int]]:
+    changes = defaultdict(list)
+    for version, files in (await catalog.edits(tx)).items():
+        for name in filter(None, map(_FLOWS.name_of, files)):
+            changes[name].append(version)
+    return changes
 
 
 async def live_flow(tx: Tx, catalog: Catalog, name: str) -> Flow:
