@@ -22,7 +22,7 @@ from recado_api.ops import failed
 from recado_api.ops.flows.settings import live_flow
 from recado_api.ops.flows.showing import resolve
 
-_STUBBED = ("wait", "http", "whatsapp", "sms", "ask", "conversation")
+_STUBBED = ("wait", "http", "job", "whatsapp", "sms", "ask", "conversation")
 
 
 @dataclass(frozen=True, slots=True)
