@@ -6,6 +6,7 @@ from uuid import uuid4
 import httpx
 import pytest
 
+from recado.rules.outbox import BUNDLES_LANE
 from tests.support.http import Recorder
 from tests.support.runs import lane_held
 from tests.support.waiting import wait_until
@@ -102,6 +103,24 @@ def test_a_run_can_be_shown_before_its_first_turn(live, admin):
     reach(live, run_id, "waiting")
     live.cli("flow", "cancel", run_id)
     reach(live, run_id, "cancelled")
+
+
+def test_why_finds_an_emitted_event_that_kafka_does_not_have_yet(live):
+    with lane_held(live, BUNDLES_LANE):
+        event_id = send(live, "held", n=-1)
+        send(live, "released", n=-1)
+        reach(live, run_of(live, event_id), "completed")
+        waiting = live.cli("why", event_id).stdout
+        live.query("UPDATE tasks SET expires_at = now() WHERE lane = %s", BUNDLES_LANE)
+    failure = wait_until(
+        lambda: live.scalar("SELECT id::text FROM failures WHERE kind = 'message'")
+    )
+    assert "events bound for Kafka: pending" in waiting
+    assert "paused" in waiting
+    assert "events bound for Kafka: failed: it expired" in live.cli("why", event_id).stdout
+
+    live.cli("failed", "retry", failure)
+    wait_until(lambda: "stored in the history" in live.cli("why", event_id).stdout)
 
 
 def test_a_test_run_takes_stubs_and_reaches_nobody(live, erp, tmp_path):

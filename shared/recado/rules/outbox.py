@@ -12,6 +12,8 @@ BUNDLES_LANE = "outbox-bundles"
 """Its tasks are large, so it has few senders, and no lone message waits behind them."""
 BUNDLE_BYTES = 100_000
 
+_ABOUT = {"events": "bound for Kafka"}
+
 
 def message(
     message_id: str, topic: str, value: Any, *, key: str | None = None, in_order: bool = False
@@ -42,7 +44,8 @@ def bundled(tasks: Iterable[NewTask]) -> list[NewTask]:
         length = len(to_json(task["payload"]))
         if size + length > BUNDLE_BYTES:
             messages, size = [], 0
-            packed.append({**task, "lane": BUNDLES_LANE, "payload": {"messages": messages}})
+            payload = {"messages": messages}
+            packed.append({**task, "lane": BUNDLES_LANE, "payload": payload, "about": _ABOUT})
         messages.append(task["payload"])
         size += length
     return packed

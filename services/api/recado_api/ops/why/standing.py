@@ -7,16 +7,20 @@ from typing import Any
 
 from sqlalchemy import text
 
+from recado.rules.outbox import BUNDLES_LANE
 from recado.store.sql import Tx
 
 # One statement, so that work moving between the tables is seen exactly once. Tasks have no
 # index by event: the trace names them.
 _WORK = text("""
     WITH d AS (SELECT * FROM deliveries WHERE event_id = :event),
-    f AS (SELECT id, source, about, cause, reason FROM failures WHERE event_id = :event),
+    f AS (
+        SELECT id, source, about, cause, reason FROM failures
+        WHERE event_id = :event OR id = ANY(CAST(:bundles AS uuid[]))),
     t AS (
         SELECT id, source, about, lane, reason, tries, lease, due_at, expires_at FROM tasks
-        WHERE id = ANY(CAST(:tasks AS uuid[]) || ARRAY(SELECT id FROM d)))
+        WHERE id = ANY(CAST(:tasks AS uuid[]) || CAST(:bundles AS uuid[])
+            || ARRAY(SELECT id FROM d)))
     SELECT coalesce(d.source, f.source, t.source), id,
            coalesce(t.about, f.about, json_strip_nulls(json_build_object(
                'notification', d.notification, 'channel', d.channel,
@@ -28,6 +32,10 @@ _WORK = text("""
     FROM d FULL JOIN f USING (id) FULL JOIN t USING (id) LEFT JOIN lanes l ON l.name = t.lane
     ORDER BY d.created_at, id
 """)
+_HOLDS_IT = f"lane = '{BUNDLES_LANE}' AND strpos(CAST(payload AS text), :id) > 0"
+_BUNDLES = text(
+    f"SELECT id FROM tasks WHERE {_HOLDS_IT} UNION SELECT id FROM failures WHERE {_HOLDS_IT}"
+)
 
 
 @dataclass(slots=True)
@@ -50,7 +58,16 @@ class Standing:
     paused_at: datetime | None = None
 
 
-async def load(tx: Tx, event_id: str, tasks: Collection[str]) -> list[tuple[str | None, Standing]]:
+async def load(
+    tx: Tx, event_id: str, tasks: Collection[str], bundles: Collection[str] = ()
+) -> list[tuple[str | None, Standing]]:
     """Each with its event's source."""
-    rows = await tx.execute(_WORK, {"event": event_id, "tasks": "{" + ",".join(tasks) + "}"})
+    ids = {"tasks": "{" + ",".join(tasks) + "}", "bundles": "{" + ",".join(bundles) + "}"}
+    rows = await tx.execute(_WORK, {"event": event_id, **ids})
     return [(row[0], Standing(*row[1:])) for row in rows.all()]
+
+
+async def on_its_way(tx: Tx, event_id: str) -> list[Standing]:
+    """The bundle that holds a run's event, while Kafka doesn't have it."""
+    bundles = list(await tx.scalars(_BUNDLES, {"id": f'"id":"{event_id}"'}))
+    return [each for _, each in await load(tx, event_id, (), bundles)]

@@ -137,8 +137,10 @@ async def _run_story(inquiry: _Inquiry, run: flows.Detail, depth: int) -> RunSto
         emitted = visit.kind in ("emit", "notify") and visit.status == "done"
         if emitted and inquiry.may_follow(depth):
             event_id, source = visit.output["id"], f"recado/flows/{run.flow}"
-            unread = Story(event_id, source, visit.input["type"], [], 0, {}, [])
-            story.led_to += await _stories(inquiry, event_id, source, depth) or [unread]
+            if not (stories := await _stories(inquiry, event_id, source, depth)):
+                work = await standing.on_its_way(inquiry.tx, event_id)
+                stories = [_story(event_id, source, visit.input["type"], [], work, inquiry.listed)]
+            story.led_to += stories
     del run.steps[: story.steps_omitted]
     story.subflows = await _runs(inquiry, (child.id for child in run.children), depth)
     return story
