@@ -62,8 +62,11 @@ def test_the_readme_event_becomes_an_inbox_item_and_a_mail(system):
 
 
 def prints(system, command, shown):
-    """Run a command until it prints what the page shows, where `…` stands for anything."""
-    parts = [" ".join(part.split()) for part in shown.split("…")]
+    """Run a command until it prints what the page shows, where `…` stands for anything.
+
+    The lines may come in any order, as either service may be the first to read an event.
+    """
+    parts = [" ".join(part.split()) for part in re.split(r"…|\n", shown)]
     arguments = shlex.split(command)
 
     def missing():
