@@ -180,6 +180,12 @@ def test_a_delay_holds_every_channel_and_may_lead_into_a_digest(running):
     assert "delayed: until 2" in why(running, later)
 
 
+def test_a_delay_from_gos_zero_time_has_long_passed(running):
+    ana = person()
+    running.send(event("cart", to=ana, wait="1h", cart=3) | {"time": "0001-01-01T00:00:00Z"})
+    assert wait_until(lambda: inbox(running, ana))[0]["title"] == "Hola"
+
+
 @pytest.mark.parametrize("step", [1, -1], ids=["after", "before"])
 def test_a_cancel_applies_whether_it_arrives_before_or_after_the_trigger(running, step):
     ana, cart, now = person(), uuid4().hex, {"time": datetime.now(UTC).isoformat()}

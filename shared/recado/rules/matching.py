@@ -1,7 +1,7 @@
 """Match keys. An event answers a wait, or cancels a run, when both arrive at the same key."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from recado.messages.ids import derive
@@ -15,6 +15,11 @@ class Shape(NamedTuple):
 
     type: str
     paths: tuple[str, ...]
+
+
+def counting_from(trigger_time: datetime) -> datetime:
+    """The earliest time that an answer may have. Nothing comes before the year 1."""
+    return trigger_time - CLOCK_SKEW if trigger_time.year > 1 else trigger_time
 
 
 def match_key(shape: Shape, values: Sequence[Any]) -> str | None:

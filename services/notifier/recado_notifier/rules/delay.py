@@ -11,7 +11,7 @@ from recado.messages.addresses import Recipient
 from recado.messages.events import Event, event_from_json
 from recado.messages.text import BadInput
 from recado.render.expressions import Scope
-from recado.rules.matching import CLOCK_SKEW, key_of, match_key
+from recado.rules.matching import CLOCK_SKEW, counting_from, key_of, match_key
 from recado.rules.outcomes import Done, Later, Skipped
 
 BEHIND = Later("checking that no unread event cancels it", timedelta(seconds=1))
@@ -57,7 +57,7 @@ def delay_of(notification: Notification, event: Event, scope: Scope) -> Delay | 
         return None
     until = max(notification.delay.end(event.time, scope), event.time)
     keys = sorted(_keys(notification, scope))
-    return Delay(event.key, event.time - CLOCK_SKEW, until, keys, notification.event)
+    return Delay(event.key, counting_from(event.time), until, keys, notification.event)
 
 
 def brought_up_to_date(delay: Delay, project: Project, payload: Mapping[str, Any]) -> Delay:

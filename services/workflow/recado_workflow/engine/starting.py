@@ -1,13 +1,12 @@
 """New runs, and what they must know before their first step."""
 
-from datetime import datetime
 from typing import Any
 
 from recado.definitions import Flow
 from recado.messages.events import AS_OF, Event, event_from_json
 from recado.messages.ids import derive
 from recado.messages.text import BadInput
-from recado.rules.matching import CLOCK_SKEW, Shape, match_key
+from recado.rules.matching import Shape, counting_from, match_key
 from recado.rules.runs import Mode
 from recado_workflow.engine.state import Run, State, Strand
 from recado_workflow.engine.turn import Turn
@@ -32,7 +31,7 @@ def new_run(run_id: str, flow: Flow, version: int, mode: Mode, trigger: Event, k
         None,
         trigger.as_json(),
         state,
-        since=_before(trigger.time),
+        since=counting_from(trigger.time),
     )
 
 
@@ -87,7 +86,3 @@ def unique_key(turn: Turn) -> str | None:
     if key is None or value == "":
         raise BadInput(f"the unique key must be text or a number: {flow.unique.key.source}")
     return derive("unique", key)
-
-
-def _before(time: datetime) -> datetime:
-    return time - CLOCK_SKEW if time.year > 1 else time
