@@ -1,7 +1,10 @@
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from recado.runtime.database import connect
+from recado.store import recipients
 from tests.api.callers import refusal, signed_in
 
 PATH = "/me/preferences"
@@ -88,6 +91,14 @@ def test_a_change_dates_only_its_own_choice_and_beats_any_events(public_system, 
 def test_putting_no_choices_forgets_them_all(frontend):
     patch(frontend, NO_MAIL)
     assert frontend.put(PATH, json={"preferences": []}).json()["data"]["preferences"] == []
+
+
+async def test_a_put_outranks_an_older_events_choices(public_system, frontend, user):
+    frontend.put(PATH, json={"preferences": []})
+    earlier = datetime.now(UTC) - timedelta(minutes=1)
+    async with connect(public_system.settings) as db, db.begin() as tx:
+        await recipients.choose(tx, user, {("*", "mail"): False}, earlier)
+    assert frontend.get(PATH).json()["data"]["preferences"] == []
 
 
 def test_a_choice_about_a_removed_notification_is_not_listed(public_system, frontend, user):

@@ -9,6 +9,7 @@ import pytest
 from recado.rules.erasure import Person, scrub
 from recado.tables import metadata
 from tests.support import shop
+from tests.support.runs import dated
 from tests.support.shop import event, inbox, note, order, person, settle
 from tests.support.waiting import wait_until
 
@@ -51,6 +52,20 @@ def test_null_clears_a_detail_and_an_older_event_changes_nothing(club):
     assert shown["preferences"] == [off[0] | {"category": None}]
     wrong = {"preferences": [{"notification": "nope", "enabled": False}]}
     assert "no notification 'nope'" in club.admin.put("/recipients/1", json=wrong).json()["message"]
+
+
+def test_a_forgotten_choice_outranks_an_older_event_and_not_a_newer_one(club):
+    ana = person()
+
+    def stored_after(enabled, minutes_ago):
+        choice = {"notification": "order", "channel": "mail", "enabled": enabled}
+        club.send(dated(minutes_ago * 60, "recado.recipient.updated", **ana, preferences=[choice]))
+        settle(club)
+        return club.scalar("SELECT enabled FROM preferences WHERE recipient_id = %s", ana["id"])
+
+    assert stored_after(None, minutes_ago=2) is None
+    assert stored_after(False, minutes_ago=3) is None
+    assert stored_after(False, minutes_ago=1) is False
 
 
 def test_an_export_has_everything_and_an_erasure_leaves_no_detail_in_any_table(club):

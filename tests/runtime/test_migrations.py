@@ -1,11 +1,13 @@
 import asyncio
 
+from alembic import command, config
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from recado.messages import topics
 from recado.runtime.database import connect
-from recado.runtime.migrate import migrate
+from recado.runtime.migrate import MIGRATIONS, migrate
+from recado.store import preferences, recipients
 from recado.tables import metadata
 
 
@@ -20,3 +22,19 @@ async def test_migrations_build_the_declared_tables_even_when_run_twice_at_once(
         assert await tx.run_sync(differences) == []
     assert system.scalar("SELECT count(*) FROM installation") == 1
     assert all(system.read(topic) == [] for topic in topics.ALL)
+
+
+async def test_the_first_releases_database_is_upgraded_with_its_rows(system):
+    def first_release(connection):
+        alembic = config.Config(attributes={"connection": connection})
+        alembic.set_main_option("script_location", str(MIGRATIONS))
+        command.upgrade(alembic, "0009")
+
+    async with connect(system.settings) as db:
+        async with db.begin() as tx:
+            await tx.run_sync(first_release)
+        system.query("INSERT INTO preferences VALUES ('42', '*', 'mail', false)")
+        await migrate(system.settings)
+        async with db.begin() as tx:
+            await recipients.choose(tx, "42", {("*", "sms"): None}, None)
+            assert await preferences.load(tx, ["42"]) == {"42": {("*", "mail"): False}}

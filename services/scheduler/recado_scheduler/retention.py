@@ -165,6 +165,7 @@ RULES = {
     "digests": Rule(f"NOT {_open('t.id')}"),
     "digest_entries": Rule(f"NOT {_open('t.digest')}"),
     "memberships": Rule("NOT t.subscribed AND t.at < :now - :receipts"),
+    "forgotten_choices": Rule("t.at < :now - :receipts"),
     "fanouts": Rule(f"""
         t.updated_at < :now - greatest(:receipts, :trace) AND NOT {_open("t.task")}
     """),

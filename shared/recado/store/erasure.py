@@ -57,6 +57,7 @@ _WITHDRAW = text(f"""
 _ROWS = {
     "notifications": "recipient_id = :id",
     "preferences": "recipient_id = ANY(CAST(:holders AS text[]))",
+    "forgotten_choices": "recipient_id = ANY(CAST(:holders AS text[]))",
     "memberships": "recipient_id = :id",
     "digests": "id IN (SELECT digest FROM digest_entries WHERE recipient_id = :id)",
     "digest_entries": "recipient_id = :id",

@@ -25,6 +25,14 @@ _REMEMBER = text(f"""
 """)
 _TAKE_TURN = text("SELECT pg_advisory_xact_lock(hashtextextended('preferences ' || :user, 0))")
 _CLEAR = text("DELETE FROM preferences WHERE recipient_id = :user")
+_FORGET = text("""
+    INSERT INTO forgotten_choices AS old
+    SELECT :user, *, coalesce(:at, now())
+    FROM json_to_recordset(:rows) AS r(notification text, channel text)
+    ON CONFLICT (recipient_id, notification, channel)
+    DO UPDATE SET at = greatest(old.at, excluded.at)
+""")
+_EVERY_CHOICE = {"notification": "", "channel": ""}
 _CHOOSE = text("""
     WITH r AS (
         SELECT * FROM json_to_recordset(:rows) AS r(notification text, channel text, enabled bool)),
@@ -33,7 +41,10 @@ _CHOOSE = text("""
         WHERE (p.recipient_id, p.notification, p.channel) = (:user, r.notification, r.channel)
           AND r.enabled IS NULL AND p.chosen_at <= coalesce(:at, p.chosen_at))
     INSERT INTO preferences AS old (recipient_id, notification, channel, enabled, chosen_at)
-    SELECT :user, *, coalesce(:at, now()) FROM r WHERE enabled IS NOT NULL
+    SELECT :user, *, coalesce(:at, now()) FROM r
+    WHERE enabled IS NOT NULL AND NOT EXISTS (
+        SELECT FROM forgotten_choices f WHERE recipient_id = :user AND f.at > :at
+          AND (f.notification, f.channel) IN ((r.notification, r.channel), ('', '')))
     ON CONFLICT (recipient_id, notification, channel)
     DO UPDATE SET enabled = excluded.enabled, chosen_at = excluded.chosen_at
     WHERE old.chosen_at <= coalesce(:at, old.chosen_at)
@@ -59,7 +70,7 @@ async def remember(
 async def choose(
     tx: Tx, recipient_id: str, choices: Choices, at: datetime | None, *, replace: bool = False
 ) -> None:
-    """Store each choice, unless one newer than `at` is stored. A choice of None is forgotten.
+    """Store each choice, unless it was made or forgotten after `at`. None forgets a choice.
 
     The person's own word comes with no time: it holds even where an event's clock ran ahead.
     """
@@ -69,6 +80,8 @@ async def choose(
         await tx.execute(_CLEAR, {"user": recipient_id})
     rows = [{"notification": n, "channel": c, "enabled": on} for (n, c), on in choices.items()]
     await over_rows(tx, _CHOOSE, rows, user=recipient_id, at=at)
+    forgotten = [_EVERY_CHOICE] if replace else [row for row in rows if row["enabled"] is None]
+    await over_rows(tx, _FORGET, forgotten, user=recipient_id, at=at)
 
 
 async def last_erasure(tx: Tx) -> datetime | None:

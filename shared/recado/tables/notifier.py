@@ -41,3 +41,13 @@ preferences = Table(
     written_at("chosen_at"),
     comment="What recipients turned on and off. Notification or channel may be *.",
 )
+
+forgotten_choices = Table(
+    "forgotten_choices",
+    metadata,
+    Column("recipient_id", Text, primary_key=True),
+    Column("notification", Text, primary_key=True),
+    Column("channel", Text, primary_key=True),
+    moment("at", nullable=False),
+    comment="They stay a while, to outrank older events. Empty names stand for every choice.",
+)
