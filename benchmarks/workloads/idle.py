@@ -3,9 +3,9 @@ import time
 from benchmarks.model import Comparison, Figures, Run, Side, Workload, expect
 from benchmarks.shipped import MEMORY_LIMIT_MB, recado
 from benchmarks.workers import cpu_seconds, peak_memory
+from recado_cli.services import SERVICES
 from tests.support.waiting import wait_until
 
-SERVICES = ("notifier", "workflow", "whatsapp", "scheduler", "api")
 SETTLING, SECONDS = 3, 15
 
 
