@@ -1,4 +1,6 @@
 import asyncio
+import re
+from pathlib import Path
 
 from alembic import command, config
 from alembic.autogenerate import compare_metadata
@@ -9,6 +11,8 @@ from recado.runtime.database import connect
 from recado.runtime.migrate import MIGRATIONS, migrate
 from recado.store import preferences, recipients
 from recado.tables import metadata
+
+CHANGELOG = Path(__file__).parents[2] / "CHANGELOG.md"
 
 
 async def test_migrations_build_the_declared_tables_even_when_run_twice_at_once(system):
@@ -34,6 +38,7 @@ async def test_the_first_releases_database_is_upgraded_with_its_rows(system):
         async with db.begin() as tx:
             await tx.run_sync(first_release)
         system.query("INSERT INTO preferences VALUES ('42', '*', 'mail', false)")
+        system.query(re.search(".* notifications_unread .*", CHANGELOG.read_text("utf-8"))[0])
         await migrate(system.settings)
         async with db.begin() as tx:
             await recipients.choose(tx, "42", {("*", "sms"): None}, None)

@@ -1,6 +1,7 @@
 """The notifier's tables. The api writes read marks and preferences."""
 
 from sqlalchemy import JSON, Boolean, Column, Index, Table, Text
+from sqlalchemy import text as sql
 
 from recado.messages.addresses import DETAILS
 from recado.tables.columns import metadata, moment, required, uuid, written_at
@@ -19,6 +20,9 @@ notifications = Table(
     Index(
         "notifications_by_recipient", "recipient_id", "created_at", postgresql_include=["read_at"]
     ),
+    # For counting: Postgres packs equal keys together, and reads those twice as fast.
+    Index("notifications_unread", "recipient_id", postgresql_where=sql("read_at IS NULL")),
+    Index("notifications_read", "recipient_id", postgresql_where=sql("read_at IS NOT NULL")),
     comment="The inbox. Items stay until their recipient deletes them.",
 )
 

@@ -25,16 +25,18 @@ MOST_AT_ONCE = 32
 _SESSION = """
     SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET enable_bitmapscan = off
 """
-# The counts come from the index alone; only the page's rows are read from the table.
+# The counts come from indexes alone; only the page's rows are read from the table.
 _PAGES = f"""
-    SELECT total, total - read, (
+    SELECT unread + read, unread, (
         SELECT coalesce(json_agg(item), '[]')::text FROM (SELECT {ITEM} FROM (
             SELECT id, type, data, read_at, created_at FROM notifications WHERE recipient_id = who
             ORDER BY created_at DESC, id DESC LIMIT {PER_PAGE} OFFSET skip) AS page) AS item)
     FROM ROWS FROM (json_to_recordset(%s::json) AS (who text, skip bigint))
         WITH ORDINALITY AS asked(who, skip, turn),
-    LATERAL (SELECT count(*) AS total, count(read_at) AS read FROM notifications
-        WHERE recipient_id = who) AS counts
+    LATERAL (SELECT count(*) AS unread FROM notifications
+        WHERE recipient_id = who AND read_at IS NULL) AS u,
+    LATERAL (SELECT count(*) AS read FROM notifications
+        WHERE recipient_id = who AND read_at IS NOT NULL) AS r
     ORDER BY turn
 """
 
