@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
+from tests.support.runs import lane_held
 from tests.support.shop import event, failures, inbox, note, order, person, settle, states, traced
 from tests.support.waiting import wait_until
 
@@ -57,6 +58,20 @@ def test_a_refusal_fails_only_that_recipients_mail(shop):
         (full["id"], "out_of_tries", 3),
     }
     assert len(inbox(shop, gone)) == 1
+
+
+def test_only_a_missing_mailbox_ends_the_doubt_of_an_earlier_attempt(shop):
+    gone, blocked = person(), person()
+    shop.smtp.refuse("550 5.1.1 No such user", to=gone["email"])
+    shop.smtp.refuse("550 5.7.1 Rejected by policy", to=blocked["email"])
+    to_gone, to_blocked = order(gone), order(blocked)
+    with lane_held(shop, "mail"):
+        shop.send(to_gone, to_blocked)
+        shop.wait_consumed("notifier")
+        doubted = "UPDATE tasks SET doubts = 1 WHERE event_id IN (%s, %s)"
+        shop.query(doubted, to_gone["id"], to_blocked["id"])
+    settle(shop)
+    assert (states(shop, to_gone), states(shop, to_blocked)) == (["failed"], ["unknown"])
 
 
 def test_the_newest_event_wins_each_detail_whatever_the_order_of_arrival(shop):

@@ -1,14 +1,14 @@
 """The one queue of pending work. A lease is a token on the row, and holds until `due_at`."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import text
 
 from recado.rules.outcomes import Outcome
-from recado.rules.retries import Verdict
+from recado.rules.retries import Finish, Verdict
 from recado.rules.tasks import LIFETIME, NewTask
 from recado.store import parcels
 from recado.store.commits import pending
@@ -50,6 +50,12 @@ class Settled:
     verdict: Verdict
     reason: str
     """The outcome's words, masked."""
+
+    def beyond_doubt(self) -> "Settled":
+        """As if no earlier attempt's outcome had been unknown."""
+        if isinstance(self.verdict, Finish):
+            return self
+        return replace(self, verdict=replace(self.verdict, doubts=0))
 
 
 _ADD = text("""

@@ -55,9 +55,11 @@ def mail_lane(settings: Settings, catalog: Catalog, smtp: SmtpPool) -> Lane:
 
 
 async def _record(tx: Tx, attempts: Sequence[Settled]) -> None:
-    await deliveries.settle(tx, attempts)
-    refused = [a.outcome.result for a in attempts if isinstance(a.outcome, Failed)]
-    await suppressions.save(tx, [word for word in refused if word])
+    refused = {a.task.id: a.outcome.result for a in attempts if isinstance(a.outcome, Failed)}
+    gone = {task_id: word for task_id, word in refused.items() if word}
+    # No earlier attempt can have reached a mailbox that doesn't exist, so its fallback may go.
+    await deliveries.settle(tx, [a.beyond_doubt() if a.task.id in gone else a for a in attempts])
+    await suppressions.save(tx, list(gone.values()))
 
 
 def write_letter(task: Task, to: Addressee, settings: Settings) -> Letter | Failed:

@@ -1,7 +1,6 @@
 """The lane of WhatsApp and SMS: it renders, and the whatsapp service sends and settles."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from urllib.parse import quote
@@ -10,7 +9,7 @@ from recado.messages.text import BadInput
 from recado.messages.whatsapp import Choosable, Send
 from recado.rules.delivery import HANDED_OVER, SHADOW
 from recado.rules.outcomes import Done, Failed, Outcome, Unknown
-from recado.rules.retries import REPEATABLE, Finish
+from recado.rules.retries import REPEATABLE
 from recado.rules.secrets import mask_copies, secrets_in
 from recado.rules.sends import address_of, handing_over
 from recado.runtime.lanes import Lane
@@ -87,9 +86,5 @@ async def _hand_over(tx: Tx, attempts: Sequence[Settled]) -> None:
     await tasks.add(
         tx, [handing_over(a.outcome.result) for a in attempts if isinstance(a.outcome, Done)]
     )
-    kept = [
-        a if isinstance(a.verdict, Finish) else replace(a, verdict=replace(a.verdict, doubts=0))
-        for a in attempts
-        if not isinstance(a.outcome, Done | Unknown)
-    ]
+    kept = [a.beyond_doubt() for a in attempts if not isinstance(a.outcome, Done | Unknown)]
     await deliveries.settle(tx, kept)
