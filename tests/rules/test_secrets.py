@@ -34,6 +34,11 @@ def test_urls_that_carry_secrets_are_masked_under_any_name(url):
     assert mask({"note": f"Abre {url} hoy"}) == {"note": f"Abre {MASK} hoy"}
 
 
+@pytest.mark.parametrize("word", ["CONFIRM", "CONFİRM"])
+def test_a_confirmation_link_is_masked_in_any_languages_capitals(word):
+    assert mask(f"https://example.com/{word}/0123456789abcdef") == MASK
+
+
 def test_a_project_lists_names_and_paths():
     data = {"data": {"curp": "X", "card": {"number": 1}, "order": {"number": 2}}}
     assert mask(data, ["curp", "card.number"]) == {

@@ -21,7 +21,7 @@ _SECRET_NAME = re.compile(
     rf"|(?:^|_)(?:{_CARRIER})_(?:[a-z]+_)?(?:{_PURPOSE})(?:_|$)"
 )
 _SECRET_PARAMETERS = frozenset({"signature", "sig", "code", "key", "hash", "x_amz_signature"})
-_SECRET_WORD = re.compile("reset|verif|magic|confirm")
+_SECRET_WORD = re.compile("reset|verif|magic|confirm", re.I)
 _SECRET_PATH = re.compile(
     rf"/[^/?#]{{0,40}}(?:{_SECRET_WORD.pattern})[^?#]{{0,80}}/[^/?#]{{16}}", re.I
 )
@@ -85,8 +85,10 @@ def mask_text(text: str, listed: Collection[str] = (), quoting: Any = None) -> s
     names = [entry.rpartition(".")[2] for entry in listed]
     pieces, done = [], 0
     for pair in _PAIR.finditer(text):
+        if pair.start() < done:
+            continue
         secret = _named_like_a_secret(pair["name"]) or _is_listed(pair["name"], names, "")
-        if secret and pair.start() >= done and (value := _PAIR_VALUE.match(text, pair.end())):
+        if secret and (value := _PAIR_VALUE.match(text, pair.end())):
             pieces += [text[done : value.start()], MASK]
             done = value.end()
     return "".join([*pieces, text[done:]])
@@ -138,7 +140,7 @@ def _words(name: str) -> str:
 
 def _mask_urls(text: str) -> str:
     # Nearly every event's source is a URL, and none of these.
-    suspect = "/" in text and ("=" in text or "@" in text or _SECRET_WORD.search(text.lower()))
+    suspect = "/" in text and ("=" in text or "@" in text or _SECRET_WORD.search(text))
     return _URL.sub(_mask_url, text) if suspect else text
 
 
