@@ -38,8 +38,6 @@ def dispatch(
     source: str | None = None,
 ) -> NewTask:
     """The outbox message that asks for the job, whose id is a UUID. Raises `BadInput`."""
-    if not isinstance(args, Mapping):
-        raise BadInput("a job's `args` must be a map")
     value = command(job_id, name, args, due_at)
     if event_id:
         value |= {"event_id": event_id, "source": source}
@@ -56,17 +54,17 @@ def named_id(name: str, key: str) -> str:
     return derive("job", name, key)
 
 
-def command(
-    job_id: str, name: str, args: Mapping[str, Any], due_at: datetime | None
-) -> dict[str, Any]:
-    check_size(args)
-    value = {"id": job_id, "name": name, "args": dict(args)}
+def command(job_id: str, name: str, args: object, due_at: datetime | None) -> dict[str, Any]:
+    value = {"id": job_id, "name": name, "args": dict(checked_args(args))}
     return value | {"due_at": due_at.isoformat()} if due_at else value
 
 
-def check_size(args: Mapping[str, Any]) -> None:
+def checked_args(args: object) -> Mapping[str, Any]:
+    if not isinstance(args, Mapping):
+        raise BadInput("a job's `args` must be a map")
     if (size := len(to_json(args))) > MAX_JSON_BYTES:
         raise BadInput(f"the arguments are {size:,} bytes, over the limit of {MAX_JSON_BYTES:,}")
+    return args
 
 
 def task(asked: Dispatch, queue: str) -> NewTask:

@@ -64,9 +64,7 @@ def begin_job(visit: Visit) -> Exit | None:
     args = step.job.args.value(visit.scope) if step.job.args else {}
     queue = step.job.queue_among(turn.project.jobs)
     visit.input = {"name": step.job.name, "args": args, "queue": queue}
-    if not isinstance(args, dict):
-        raise StepError("a job's `args` must be a map")
-    jobs.check_size(args)
+    jobs.checked_args(args)
     if pretended := call_out(visit, jobs.LANE, visit.input, {}):
         return pretended
     task = turn.tasks[-1]
