@@ -64,9 +64,9 @@ def test_the_readme_event_becomes_an_inbox_item_and_a_mail(system):
 def prints(system, command, shown):
     """Run a command until it prints what the page shows, where `…` stands for anything.
 
-    The lines may come in any order, as either service may be the first to read an event.
+    A paragraph may end with any of its lines, as either service may be the last to read an event.
     """
-    parts = [" ".join(part.split()) for part in re.split(r"…|\n", shown)]
+    parts = [" ".join(part.split()) for part in re.split(r"…|\n\n", shown)]
     arguments = shlex.split(command)
 
     def missing():
