@@ -73,15 +73,14 @@ async def stop_client(client: AIOKafkaConsumer | AIOKafkaProducer, patience: flo
     A stop that is cut short leaves the client's own tasks running, so it goes on unwatched. It
     may also end in a `CancelledError` of its own, which must not pass for ours.
     """
+    connections = client.client if isinstance(client, AIOKafkaProducer) else client._client
 
     async def stop() -> None:
         try:
             with suppress(KafkaError, OSError):
                 await client.stop()
         finally:
-            await (
-                client.client if isinstance(client, AIOKafkaProducer) else client._client
-            ).close()
+            await connections.close()
 
     await asyncio.wait([asyncio.ensure_future(stop())], timeout=patience)
 

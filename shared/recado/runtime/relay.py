@@ -18,11 +18,15 @@ _PUBLISHED = Done("published")
 
 
 def outbox_lane(publisher: Publisher) -> Lane:
-    return Lane(outbox.LANE, partial(_publish, publisher), 1000, lambda _: REPEATABLE)
+    return _lane(outbox.LANE, publisher, senders=1000)
 
 
 def bundles_lane(publisher: Publisher) -> Lane:
-    return Lane(outbox.BUNDLES_LANE, partial(_publish, publisher), 16, lambda _: REPEATABLE)
+    return _lane(outbox.BUNDLES_LANE, publisher, senders=16)
+
+
+def _lane(name: str, publisher: Publisher, *, senders: int) -> Lane:
+    return Lane(name, partial(_publish, publisher), senders, lambda _: REPEATABLE)
 
 
 async def _publish(publisher: Publisher, task: Task) -> Outcome:

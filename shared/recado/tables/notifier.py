@@ -20,7 +20,7 @@ notifications = Table(
     Index(
         "notifications_by_recipient", "recipient_id", "created_at", postgresql_include=["read_at"]
     ),
-    # For counting: Postgres packs equal keys together, and reads those twice as fast.
+    # For counting: Postgres packs equal keys together, and reads those faster.
     Index("notifications_unread", "recipient_id", postgresql_where=sql("read_at IS NULL")),
     Index("notifications_read", "recipient_id", postgresql_where=sql("read_at IS NOT NULL")),
     comment="The inbox. Items stay until their recipient deletes them.",
