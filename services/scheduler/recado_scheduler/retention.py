@@ -173,6 +173,7 @@ RULES = {
     "heartbeats": Rule(f"t.seen_at < :now - {_MONITORING}"),
     "queue_minutes": Rule(f"t.minute < :now - {_MONITORING}"),
     "audit": Rule("t.at < :now - :audit"),
+    "action_replies": Rule("t.at < :now - interval '1 day'"),
 }
 
 NOT_PRUNED = {

@@ -2,7 +2,18 @@
 
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger, Column, Identity, Index, Integer, SmallInteger, Table, Text
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Column,
+    Identity,
+    Index,
+    Integer,
+    LargeBinary,
+    SmallInteger,
+    Table,
+    Text,
+)
 from sqlalchemy import text as sql
 
 from recado.tables.columns import metadata, moment, required, uuid, written_at
@@ -156,4 +167,13 @@ audit = Table(
     required("action"),
     required("detail", JSON),
     comment="What operators did.",
+)
+
+action_replies = Table(
+    "action_replies",
+    metadata,
+    uuid("id", primary_key=True),
+    required("reply", LargeBinary),
+    written_at("at"),
+    comment="The reply to each action that had a key, encrypted, for a repeat of the request.",
 )
