@@ -19,13 +19,16 @@ from recado.render.mail import MailLayout
 _NAME = re.compile(r"\w[\w.-]{0,99}")
 
 
-def build(files: Mapping[str, str]) -> Project:
-    """Check and compile a project. Raises `InvalidProject` with every mistake."""
+def build(files: Mapping[str, str], *, applied: bool = False) -> Project:
+    """Check and compile a project. Raises `InvalidProject` with every mistake.
+
+    A version that is already `applied` skips `CHECKS`, which may have grown stricter since.
+    """
     texts = {
         file: text.removeprefix("\ufeff").replace("\r\n", "\n")
         for file, text in sorted(files.items())
     }
-    loader = _Loader(texts, list(_unusable_files(texts)))
+    loader = _Loader(texts, list(_unusable_files(texts)), applied)
     layout = loader.mail_layout()
     loaded = {kind.field: loader.load(kind) for kind in KINDS}
     if ("app", "recado") not in loader.origins:
@@ -37,7 +40,7 @@ def build(files: Mapping[str, str]) -> Project:
         if (category := loaded["app"].categories.get(notification.category)) and category.opt_in:
             loaded["notifications"][name] = notification.model_copy(update={"opt_in": True})
     project = Project(texts, layout, **loaded)
-    for check in CHECKS:
+    for check in () if applied else CHECKS:
         loader.problems += [
             locate(flaw, *loader.origins[k, name]) for k, name, flaw in check(project)
         ]
@@ -50,6 +53,7 @@ def build(files: Mapping[str, str]) -> Project:
 class _Loader:
     files: Mapping[str, str]
     problems: list[Problem]
+    applied: bool
     origins: dict[tuple[str, str], tuple[str, Any]] = field(default_factory=dict)
     """The file and the YAML document of each definition, by its kind's field and its name."""
 
@@ -95,8 +99,9 @@ class _Loader:
         if kind.is_folder and isinstance(document, dict):
             values = {**document, "name": name}
             flaws += _name_flaws(name, document)
+        source = Source(file, self.files, kind.names, self.applied)
         try:
-            model = kind.model.model_validate(values, context=Source(file, self.files, kind.names))
+            model = kind.model.model_validate(values, context=source)
         except ValidationError as error:
             flaws += flaws_in(error)
         self.problems += problems + [locate(flaw, file, document) for flaw in flaws]

@@ -31,6 +31,8 @@ class Source:
     file: str
     files: Mapping[str, str]
     names: Names
+    applied: bool = False
+    """It is a stored version, so whatever an earlier release accepted must be read."""
 
 
 class Model(BaseModel, frozen=True, extra="forbid"):

@@ -88,7 +88,9 @@ class Catalog:
         """That version, or the live one for None."""
         if version is None:
             return (await self.present(tx)).project
-        project = self._built.pop(version, None) or build(await tx.scalar(_FILES, {"id": version}))
+        project = self._built.pop(version, None) or build(
+            await tx.scalar(_FILES, {"id": version}), applied=True
+        )
         self._built[version] = project
         if len(self._built) > _KEPT_BUILT:
             del self._built[next(iter(self._built))]
