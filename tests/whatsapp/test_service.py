@@ -8,6 +8,7 @@ import pytest
 from sqlalchemy import text
 from sqlalchemy.exc import DBAPIError
 
+from recado.rules.phones import phone_of
 from recado.store import conversations, failures
 from recado_cli.dev.sandbox import meta
 from recado_whatsapp.conversations import store
@@ -48,7 +49,7 @@ def ask(desk, phone, content=None, within=600):
 
 def change(desk, phone, status, **details):
     async def work(tx):
-        found = await conversations.find(tx, phone, "MX")
+        found = await conversations.find(tx, phone_of({"phone": phone, "country": "MX"}, None))
         return await conversations.change(tx, found.id, status, cause_id=status, **details)
 
     return desk.transact(work)
@@ -203,7 +204,7 @@ def test_a_new_number_keeps_the_conversation_and_frees_the_old_one(desk):
     desk.publish({"type": "inbound", "provider": "meta", "received_at": now, "update": update})
     desk.message(desk.send(id_), "delivered")
     assert len(desk.fake.to(new)) == 1
-    assert desk.transact(lambda tx: conversations.find(tx, old, None)) is None
+    assert desk.transact(lambda tx: conversations.find(tx, old)) is None
 
 
 def test_replies_answer_the_newest_question_first_and_start_no_flow(desk):

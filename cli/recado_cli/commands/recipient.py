@@ -32,9 +32,10 @@ def update(
     phone: Detail = None,
     locale: Detail = None,
     timezone: Detail = None,
+    country: Detail = None,
 ) -> None:
     """Set the details that are given, and leave the rest."""
-    details = {"name": name, "email": email, "phone": phone, "locale": locale, "timezone": timezone}
+    details = dict(zip(DETAILS, (name, email, phone, locale, timezone, country), strict=True))
     given = {"id": who} | {key: value for key, value in details.items() if value is not None}
     _print(in_transaction(lambda tx: recipients.update(tx, Catalog(), operator(), given)))
 

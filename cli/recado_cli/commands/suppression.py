@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from recado.store.versions import Catalog
 from recado_api.ops import suppressions
 from recado_api.ops.choosing import PER_PAGE
 from recado_api.ops.suppressions import Channel
@@ -13,7 +14,7 @@ from recado_cli.terminal import AsJson, print_json, print_table, say
 
 suppression = typer.Typer(no_args_is_help=True, help="List, add and lift suppressed addresses.")
 
-Address = Annotated[str, typer.Argument(help="A mail address, or a number with its country code.")]
+Address = Annotated[str, typer.Argument(help="A mail address, or a phone number.")]
 OneChannel = Annotated[Channel | None, typer.Option(help="Only this channel.")]
 
 
@@ -46,7 +47,7 @@ def add(
 ) -> None:
     """Stop writing to an address."""
     for entry in in_transaction(
-        lambda tx: suppressions.add(tx, operator(), address, channel, reason)
+        lambda tx: suppressions.add(tx, Catalog(), operator(), address, channel, reason)
     ):
         say(f"Suppressed {entry.address} for {entry.channel}.")
 
@@ -54,5 +55,7 @@ def add(
 @suppression.command()
 def lift(address: Address, channel: OneChannel = None) -> None:
     """Write to an address again. What was skipped meanwhile is not sent."""
-    for entry in in_transaction(lambda tx: suppressions.lift(tx, operator(), address, channel)):
+    for entry in in_transaction(
+        lambda tx: suppressions.lift(tx, Catalog(), operator(), address, channel)
+    ):
         say(f"Lifted {entry.address} for {entry.channel}. It was: {one_line(entry.reason)}")

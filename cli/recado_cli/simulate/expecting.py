@@ -122,7 +122,7 @@ def _is_addressed(to: str, got: Happening, app: App) -> bool:
     if to == got.to or to.lower() == (got.address or "").lower():
         return True
     with suppress(BadInput):
-        return address_of(to, None, app.locale) == got.address
+        return address_of({"phone": to}, app) == got.address
     return False
 
 

@@ -11,7 +11,7 @@ from recado.messages.events import Event
 from recado.messages.recipients import ERASED, SUBSCRIBED, UPDATED, audience_name, read_update
 from recado.rules.consent import ADDRESS, holder, mailbox
 from recado.rules.erasure import Person, was_erased
-from recado.rules.phones import phone_alias
+from recado.rules.phones import known_phone
 from recado_notifier.recipients.changes import people_in
 from recado_notifier.rules.directory import Directory, Learned, learn
 
@@ -62,9 +62,8 @@ class People:
     def _erase(self, project: Project, id_: str, time: datetime) -> None:
         self.recall(id_)
         known = self.directory.details.pop(id_, {})
-        phone = known.get("phone")
         addresses = filter(
-            None, (known.get("email"), phone, phone_alias(phone, project.app.locale))
+            None, (known.get("email"), known.get("phone"), known_phone(known, project.app))
         )
         self.erased |= dict.fromkeys({id_, *Person(id_, None, list(addresses)).marks}, time)
         self._learned.pop(id_, None)

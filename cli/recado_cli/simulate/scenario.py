@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BeforeValidator, Field
 
 from recado.definitions.documents import Scalar
-from recado.definitions.fields import Duration, Locale, OneOrMore, Timezone, Word, read_by
+from recado.definitions.fields import Country, Duration, Locale, OneOrMore, Timezone, Word, read_by
 from recado.definitions.models import Model, Source
 from recado.definitions.notifications import CHANNELS
 from recado.definitions.problems import Flaw, Flawed
@@ -87,6 +87,7 @@ class Person(Model, frozen=True):
     phone: Word | None = None
     locale: Locale | None = None
     timezone: Timezone | None = None
+    country: Country | None = None
     preferences: Listed[Preference] = ()
     audiences: OneOrMore[Word] = ()
 

@@ -21,7 +21,7 @@ from recado.messages.text import BadInput, load_json
 from recado.messages.whatsapp import MessageReceived, Party
 from recado.render.errors import did_you_mean
 from recado.rules.expiries import overlaid
-from recado.rules.phones import read_phone, region_of
+from recado.rules.phones import phone_of
 from recado_cli.simulate.scenario import GivenEvent, Person, Read, Reply, Scenario
 from recado_cli.simulate.stage import Happening
 from recado_cli.simulate.world import World
@@ -119,7 +119,7 @@ def _inputs(entry: object, id_: str, time: datetime, project: Project, folder: P
             sample = _sample(folder, entry.sample) if entry.sample else {"source": "scenario"}
             return [event_from_json(overlaid(sample, own)).as_json()]
         case Reply():
-            phone = read_phone(entry.sender, region_of(project.app.locale))
+            phone = phone_of({"phone": entry.sender}, project.app)
             message = MessageReceived(
                 id=id_,
                 channel=entry.channel,

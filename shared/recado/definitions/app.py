@@ -10,7 +10,7 @@ from email_validator import EmailNotValidError, validate_email
 from pydantic import AfterValidator, Field, HttpUrl, ValidationError
 
 from recado.definitions.connections import Connections
-from recado.definitions.fields import Locale, OneOrMore, Timezone, Word
+from recado.definitions.fields import Country, Locale, OneOrMore, Timezone, Word
 from recado.definitions.languages import Label
 from recado.definitions.models import Model
 from recado.definitions.problems import Flaw, Flawed
@@ -71,6 +71,8 @@ class App(Model, frozen=True):
     """Without a trailing slash."""
     locale: Locale = "en"
     timezone: Timezone = "UTC"
+    phone_country: Country | None = None
+    """Where a phone number with no country code is from, unless its recipient has a `country`."""
     mail_from: Annotated[Word, AfterValidator(_sender)] | None = None
     secrets: OneOrMore[Annotated[Word, AfterValidator(_secret)]] = ()
     categories: Mapping[Word, Category] = Field(default_factory=dict)

@@ -21,6 +21,7 @@ from recado.definitions.documents import Scalar
 from recado.definitions.models import Names, Source
 from recado.definitions.problems import Flaw, Flawed, KeyPath
 from recado.messages.events import MAX_ATTRIBUTE_LENGTH
+from recado.messages.places import known_country
 from recado.messages.text import BadInput
 from recado.render.errors import InvalidTemplate, Read, RenderError, closest, did_you_mean
 from recado.render.expressions import Condition, Scope, Template, Tree
@@ -190,6 +191,12 @@ def _locale(text: str) -> str:
     return text
 
 
+def _country(text: str) -> str:
+    if known := known_country(text):
+        return known
+    raise Flawed(Flaw(f"unknown country `{text}`", "write its two letters, like MX or BR"))
+
+
 def _timezone(text: str) -> str:
     if known := known_timezone(text):
         return known
@@ -220,6 +227,7 @@ Duration = Annotated[timedelta, read_by(_duration, _STRING)]
 Period = Annotated[Template, read_by(_period, _STRING)]
 """A duration, or a template that gives one."""
 Locale = Annotated[Word, AfterValidator(_locale)]
+Country = Annotated[Word, AfterValidator(_country)]
 Timezone = Annotated[Word, AfterValidator(_timezone)]
 
 Text = Annotated[Template, read_by(_template, {"type": ["string", "number", "boolean"]})]

@@ -5,7 +5,7 @@ from typing import Any
 
 from recado.messages.text import BadInput
 
-DETAILS = ("name", "email", "phone", "locale", "timezone")
+DETAILS = ("name", "email", "phone", "locale", "timezone", "country")
 MAX_RECIPIENTS = 10_000
 MAX_DETAIL_LENGTH = 255
 

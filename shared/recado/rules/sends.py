@@ -1,24 +1,23 @@
 """Handing a message to the whatsapp service."""
 
+from collections.abc import Mapping
 from contextlib import suppress
+from typing import Any
 from uuid import UUID
 
 from recado.messages.ids import derive
 from recado.messages.topics import WHATSAPP
 from recado.messages.whatsapp import Send
 from recado.rules import outbox
-from recado.rules.phones import alias_of, region_of
+from recado.rules.phones import PhoneDefaults, phone_of
 from recado.rules.tasks import NewTask
 
 
-def address_of(to: str, locale: str | None, project_locale: str) -> str:
-    """One spelling of a number, a user id or a conversation's id. `BadInput` for anything else.
-
-    A number in national form is of the person's region, or else of the project's.
-    """
+def address_of(person: Mapping[str, Any], app: PhoneDefaults) -> str:
+    """As `phone_of`, except that their `phone` may also be a conversation's id."""
     with suppress(ValueError):
-        return str(UUID(to.strip()))
-    return alias_of(to, region_of(locale or "") or region_of(project_locale))
+        return str(UUID(str(person.get("phone")).strip()))
+    return phone_of(person, app)
 
 
 def handing_over(send: Send) -> NewTask:

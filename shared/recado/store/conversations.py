@@ -6,7 +6,7 @@ from sqlalchemy import text
 
 from recado.messages.ids import derive
 from recado.rules.conversations import Conversation, Status, announcement, is_id, set_status
-from recado.rules.phones import alias_of
+from recado.rules.phones import phone_of
 from recado.rules.runs import ACTIVE, Signal
 from recado.rules.sends import outbox_id
 from recado.store import receipts, signals, tasks
@@ -71,9 +71,9 @@ async def load(tx: Tx, ids: Collection[str], *, lock: bool = False) -> dict[str,
     return found
 
 
-async def find(tx: Tx, to: str, region: str | None) -> Conversation | None:
-    """By id, phone number as typed, or user id. Raises `BadInput` if `to` is none of these."""
-    id_ = to if is_id(to) else await tx.scalar(_BY_ALIAS, {"alias": alias_of(to, region)})
+async def find(tx: Tx, to: str) -> Conversation | None:
+    """By id, international number or user id. Raises `BadInput` if `to` is none of these."""
+    id_ = to if is_id(to) else await tx.scalar(_BY_ALIAS, {"alias": phone_of({"phone": to}, None)})
     return (await load(tx, [id_])).get(id_) if id_ else None
 
 

@@ -12,7 +12,7 @@ from recado.definitions import Project
 from recado.messages.text import dump_json
 from recado.rules.consent import ADDRESS, mailbox
 from recado.rules.erasure import REASON, Person, scrub, suspects, tombstone
-from recado.rules.phones import phone_alias
+from recado.rules.phones import known_phone
 from recado.rules.runs import Signal
 from recado.store import audit, parcels, recipients, signals, tasks
 from recado.store.sql import Tx, over_ids, over_rows
@@ -26,7 +26,7 @@ _ENTOMB = text("""
     ON CONFLICT (key) DO UPDATE SET at = :at WHERE old.at < :at RETURNING true
 """)
 _IS_BACK = text("SELECT true FROM recipients WHERE id = :id")
-_FORGET = text("DELETE FROM recipients WHERE id = :id RETURNING name, email, phone")
+_FORGET = text("DELETE FROM recipients WHERE id = :id RETURNING *")
 _CONVERSATIONS = text("""
     WITH own AS (SELECT conversation_id AS id FROM conversation_aliases WHERE alias = :alias)
     SELECT id, phone, wa_id, user_id FROM conversations
@@ -109,9 +109,9 @@ async def erase(
     key = tombstone(recipient_id)
     if not await tx.scalar(_ENTOMB, {"key": key, "at": at or now}):
         return None
-    known = (await tx.execute(_FORGET, {"id": recipient_id})).first()
-    name, email, phone = known or (None, None, None)
-    alias = phone_alias(phone, project.app.locale)
+    known = dict((await tx.execute(_FORGET, {"id": recipient_id})).mappings().first() or {})
+    name, email, phone = known.get("name"), known.get("email"), known.get("phone")
+    alias = known_phone(known, project.app)
     conversations = (await tx.execute(_CONVERSATIONS, {"alias": alias})).all()
     spellings = {email, phone, alias, *(each for row in conversations for each in row[1:])}
     person = Person(recipient_id, name, sorted(filter(None, spellings)))
@@ -124,7 +124,7 @@ async def erase(
     }
     withdrawn = list(await tx.scalars(_WITHDRAW, {**whose, "reason": REASON}))
     await _cancel_runs(tx, {*withdrawn, *await tx.scalars(_RUNS, whose)})
-    removed = {"recipients": int(known is not None), "tasks": len(withdrawn)}
+    removed = {"recipients": int(bool(known)), "tasks": len(withdrawn)}
     for table, theirs in _ROWS.items():
         deleted = await tx.execute(text(f"DELETE FROM {table} WHERE {theirs}"), whose)
         removed[table] = deleted.rowcount

@@ -26,6 +26,7 @@ class Changes(BaseModel, extra="forbid"):
     phone: str | None = None
     locale: str | None = None
     timezone: str | None = None
+    country: str | None = None
     preferences: list[dict[str, Any]] = Field(default_factory=list)
 
 

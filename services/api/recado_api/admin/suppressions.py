@@ -38,7 +38,7 @@ async def list_suppressions(
 @router.post("", response_model=Success[list[Entry]])
 async def add_suppression(ctx: Ctx, actor: Operator, body: NewSuppression) -> Response:
     given = body.address, body.channel, body.reason
-    return ok(await ctx.transact(lambda tx: suppressions.add(tx, actor, *given)))
+    return ok(await ctx.transact(lambda tx: suppressions.add(tx, ctx.catalog, actor, *given)))
 
 
 @router.post(
@@ -48,4 +48,4 @@ async def add_suppression(ctx: Ctx, actor: Operator, body: NewSuppression) -> Re
 )
 async def lift_suppression(ctx: Ctx, actor: Operator, body: Address) -> Response:
     given = body.address, body.channel
-    return ok(await ctx.transact(lambda tx: suppressions.lift(tx, actor, *given)))
+    return ok(await ctx.transact(lambda tx: suppressions.lift(tx, ctx.catalog, actor, *given)))

@@ -91,7 +91,7 @@ async def page(
 async def show(tx: Tx, catalog: Catalog, who: str) -> Summary:
     """`who` is a conversation's id, a phone number in any spelling, or a user id."""
     address = await _address(tx, catalog, who)
-    if (found := await conversations.find(tx, address, None)) is None:
+    if (found := await conversations.find(tx, address)) is None:
         raise NotFound(f"there is no conversation with {address}")
     return Summary(**(await tx.execute(_SUMMARIES.where(_c.id == found.id))).one()._asdict())
 
@@ -136,7 +136,7 @@ async def send(
     """Queue a message, which may begin a conversation. A repeat of its `key` sends nothing."""
     fit(content, channel)
     to = await _address(tx, catalog, who)
-    found = await conversations.find(tx, to, None)
+    found = await conversations.find(tx, to)
     if found is None and is_id(to):
         raise NotFound(f"there is no conversation with {to}")
     if found and found.status == "blocked":
@@ -150,7 +150,7 @@ async def send(
 
 
 async def _address(tx: Tx, catalog: Catalog, who: str) -> str:
-    return address_of(who, None, (await catalog.project(tx, None)).app.locale)
+    return address_of({"phone": who}, (await catalog.project(tx, None)).app)
 
 
 def _paged(found: list[Any], per_page: int, time: str) -> Page[Any]:

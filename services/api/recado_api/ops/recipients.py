@@ -9,7 +9,7 @@ from recado.definitions.choices import choices_in
 from recado.messages.addresses import DETAILS, recipient_id
 from recado.messages.recipients import read_update
 from recado.rules.consent import mailbox
-from recado.rules.phones import phone_alias
+from recado.rules.phones import known_phone
 from recado.store import audit, erasure, recipients, tasks
 from recado.store.sql import Tx
 from recado.store.versions import Catalog
@@ -97,7 +97,7 @@ async def _read(
     found: dict[str, Any] = {**whose, **dict.fromkeys(DETAILS), **(dict(row) if row else {})}
     if catalog:
         whose["email"] = found["email"] and mailbox(found["email"])
-        whose["phone"] = phone_alias(found["phone"], (await catalog.project(tx, None)).app.locale)
+        whose["phone"] = known_phone(found, (await catalog.project(tx, None)).app)
     for name, rows in lists.items():
         found[name] = await tx.scalar(text(f"SELECT json_agg(r) FROM ({rows}) AS r"), whose) or []
     if row is None and not any(found[name] for name in lists):

@@ -1,16 +1,19 @@
 """Addresses that aren't written to: listing, adding and lifting."""
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import func, select, text
+from sqlalchemy import func, or_, select, text
 
 from recado.messages.text import BadInput, storable
 from recado.rules.consent import mailbox
-from recado.rules.phones import alias_of
+from recado.rules.phones import phone_of
 from recado.store import audit, suppressions
 from recado.store.sql import Tx
+from recado.store.versions import Catalog, NothingApplied
 from recado.tables import whatsapp
 from recado_api.ops.choosing import PER_PAGE, NotFound, Pagination, paginate
 
@@ -20,6 +23,8 @@ MAX_ADDRESS = 255
 MAX_REASON = 500
 
 _s = whatsapp.suppressions.c
+_NUMBER = re.compile(r"[ ()+.-]*\d[\d ()+.-]*")
+_PUNCTUATION = re.compile(r"[ ().-]")
 _NOW = text("SELECT clock_timestamp()")
 
 
@@ -49,7 +54,9 @@ async def page(
     if channel:
         found = found.where(_s.channel == channel)
     if search:
-        found = found.where(_s.address.icontains(storable(search.strip()), autoescape=True))
+        typed = storable(search.strip())
+        parts = {typed, _PUNCTUATION.sub("", typed)} if _NUMBER.fullmatch(typed) else {typed}
+        found = found.where(or_(*(_s.address.icontains(part, autoescape=True) for part in parts)))
     total = await tx.scalar(select(func.count()).select_from(found.subquery())) or 0
     newest = found.order_by(_s.at.desc(), _s.channel, _s.address)
     rows = await tx.execute(newest.limit(per_page).offset((number - 1) * per_page))
@@ -57,10 +64,15 @@ async def page(
 
 
 async def add(
-    tx: Tx, actor: str, typed: str, channel: Channel | None = None, reason: str | None = None
+    tx: Tx,
+    catalog: Catalog,
+    actor: str,
+    typed: str,
+    channel: Channel | None = None,
+    reason: str | None = None,
 ) -> list[Entry]:
     """Without a channel, a number is suppressed for both WhatsApp and SMS."""
-    address, channels = _read(typed, channel)
+    address, channels = await _read(tx, catalog, typed, channel)
     if reason and len(reason) > MAX_REASON:
         raise BadInput(f"the reason is over the limit of {MAX_REASON} characters")
     why = storable(f"{reason} (added by {actor})" if reason else f"added by {actor}")
@@ -71,9 +83,11 @@ async def add(
     return entries
 
 
-async def lift(tx: Tx, actor: str, typed: str, channel: Channel | None = None) -> list[Entry]:
+async def lift(
+    tx: Tx, catalog: Catalog, actor: str, typed: str, channel: Channel | None = None
+) -> list[Entry]:
     """What was lifted. The row stays, so that a replayed STOP doesn't bring it back."""
-    address, channels = _read(typed, channel)
+    address, channels = await _read(tx, catalog, typed, channel)
     rows = await tx.execute(
         select(_s.channel, _s.address, _s.reason, _s.at)
         .where(_s.address == address, _s.channel.in_(channels), _s.reason.is_not(None))
@@ -93,9 +107,17 @@ def _word(entry: Entry, reason: str | None, at: datetime) -> suppressions.Suppre
     return {"channel": entry.channel, "address": entry.address, "reason": reason, "at": at}
 
 
-def _read(typed: str, channel: Channel | None) -> tuple[str, list[Channel]]:
+async def _read(
+    tx: Tx, catalog: Catalog, typed: str, channel: Channel | None
+) -> tuple[str, list[Channel]]:
     if channel != "mail" and (channel or "@" not in typed):
-        return alias_of(storable(typed), None), [channel] if channel else ["sms", "whatsapp"]
+        app = None
+        with suppress(NothingApplied):
+            app = (await catalog.project(tx, None)).app
+        return phone_of({"phone": storable(typed)}, app), [channel] if channel else [
+            "sms",
+            "whatsapp",
+        ]
     address = mailbox(typed)
     local, _, domain = address.rpartition("@")
     plain = address.isprintable() and not set(" <>,") & set(address)

@@ -41,7 +41,7 @@ def phone_lane(settings: Settings, catalog: Catalog) -> Lane:
 def write_send(task: Task, to: Addressee) -> Send | Failed:
     app, notification, channel = to.project.app, to.notification, task.payload["channel"]
     try:
-        address = address_of(to.address, to.recipient.details.get("locale"), app.locale)
+        address = address_of(to.recipient.details, app)
     except BadInput as error:
         return Failed(str(error), "bad_address")
     try:

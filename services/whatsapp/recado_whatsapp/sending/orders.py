@@ -6,7 +6,7 @@ from typing import Any
 from recado.messages.text import BadInput
 from recado.messages.whatsapp import Party, Send
 from recado.rules.conversations import is_id
-from recado.rules.phones import alias_of, is_user_id, region_of
+from recado.rules.phones import PhoneDefaults, is_user_id, phone_of
 from recado.rules.secrets import mask, mask_copies
 from recado.rules.tasks import NewTask
 from recado.store import deliveries, failures
@@ -35,11 +35,10 @@ def task_of(send: Send, conversation_id: str | None) -> NewTask:
 
 
 async def accept(tx: Tx, present: Present, sends: Sequence[Send], effects: Effects) -> None:
-    region = region_of(present.project.app.locale)
     sightings, mistakes = [], {}
     for send in sends:
         try:
-            sightings.append(_sighting(send.to, region))
+            sightings.append(_sighting(send.to, present.project.app))
         except BadInput as error:
             sightings.append(people.Sighting())
             mistakes[send.id] = str(error)
@@ -56,10 +55,10 @@ async def accept(tx: Tx, present: Present, sends: Sequence[Send], effects: Effec
     await deliveries.update(tx, refused)
 
 
-def _sighting(to: str, region: str | None) -> people.Sighting:
+def _sighting(to: str, app: PhoneDefaults) -> people.Sighting:
     if is_id(to):
         return people.Sighting(conversation_id=to)
-    alias = alias_of(to, region)
+    alias = phone_of({"phone": to}, app)
     return people.Sighting(Party(user_id=alias) if is_user_id(alias) else Party(phone=alias))
 
 

@@ -88,8 +88,7 @@ def _address(visit: Visit, template: Template | None) -> str:
     person = to if isinstance(to, dict) else {"phone": to}
     if type(person.get("phone")) not in (str, int):
         raise BadInput("`to` must give a phone, a recipient with one, or a conversation's id")
-    locale = str(person.get("locale") or "")
-    return address_of(str(person["phone"]), locale, visit.turn.project.app.locale)
+    return address_of(person, visit.turn.project.app)
 
 
 def _triggers_conversation(visit: Visit) -> str:

@@ -17,7 +17,7 @@ async def write(tx: Tx, turns: Sequence[Turn]) -> None:
 
 async def _make(tx: Tx, change: Change) -> Signal:
     signal: Signal = {"run_id": change.run_id, "visit": change.visit, "kind": "result"}
-    found = await conversations.find(tx, change.to, None)
+    found = await conversations.find(tx, change.to)
     changed = found and await conversations.change(
         tx, found.id, change.status, change.assignee, change.run_id, cause_id=change.id
     )

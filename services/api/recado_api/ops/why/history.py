@@ -10,10 +10,11 @@ from sqlalchemy import text
 
 from recado.messages.text import dump_json
 from recado.rules.delivery import ACCEPTED
+from recado.rules.phones import PhoneDefaults
 from recado.rules.secrets import mask_text
 from recado.store.sql import Tx
 from recado_api.ops.choosing import paginate
-from recado_api.ops.why.people import Person, phone_key
+from recado_api.ops.why.people import Person
 
 PER_PAGE = 25
 RECENT = 1000
@@ -112,9 +113,9 @@ class History:
 
 
 async def history_of(
-    tx: Tx, person: Person, region: str | None, listed: Collection[str], page: int = 1
+    tx: Tx, person: Person, app: PhoneDefaults | None, listed: Collection[str], page: int = 1
 ) -> History:
-    phone = phone_key(person.phone, region)
+    phone = person.phone_key(app)
     labels = {person.id, (person.email or "").lower(), person.phone, phone}
     whose = {"id": person.id, "email": person.email, "phone": phone}
     window = {"limit": PER_PAGE, "offset": (page - 1) * PER_PAGE}

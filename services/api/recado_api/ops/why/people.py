@@ -2,20 +2,18 @@
 
 import re
 import unicodedata
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from email.utils import parseaddr
 
 from sqlalchemy import ColumnElement, and_, func, select, text
 
-from recado.messages.text import BadInput
-from recado.rules.phones import alias_of
+from recado.rules.phones import PhoneDefaults, known_phone
 from recado.store.sql import Tx
 from recado.tables.notifier import recipients
 from recado_api.ops.choosing import PER_PAGE
 
 _r = recipients.c
-_KNOWN = select(_r.id, _r.name, _r.email, _r.phone)
+_KNOWN = select(_r.id, _r.name, _r.email, _r.phone, _r.locale, _r.country)
 _PHONE = re.compile(r"(whatsapp:|tel:)?[^a-zA-Z@]*")
 _OWN_DIGITS = 8  # The end of a number, which no country's spellings change.
 _MOST_WORDS = 6
@@ -34,10 +32,15 @@ class Person:
     name: str | None = None
     email: str | None = None
     phone: str | None = None
+    locale: str | None = None
+    country: str | None = None
 
     @property
     def label(self) -> str:
         return self.name or self.id or self.email or self.phone or ""
+
+    def phone_key(self, app: PhoneDefaults | None) -> str | None:
+        return known_phone(asdict(self), app)
 
 
 async def with_id(tx: Tx, given: str) -> Person | None:
@@ -45,18 +48,17 @@ async def with_id(tx: Tx, given: str) -> Person | None:
     return Person(*row) if row else None
 
 
-async def matching(tx: Tx, given: str, region: str | None, page: int) -> list[Person]:
+async def matching(tx: Tx, given: str, app: PhoneDefaults | None, page: int) -> list[Person]:
     """A page of them, and one more if there is another page. It reads through all recipients."""
     if "@" in given:
         address = parseaddr(given.removeprefix("mailto:"))[1] or given
         found = await _where(tx, func.lower(_r.email) == func.lower(address), page)
         return found or [Person(None, email=address)]
-    alias, digits = phone_key(given, region), re.sub("[^0-9]", "", given)
+    alias, digits = known_phone({"phone": given}, app), re.sub("[^0-9]", "", given)
     if len(digits) >= _OWN_DIGITS and _PHONE.fullmatch(given):
         ending = "[^0-9]*".join(digits[-_OWN_DIGITS:]) + "[^0-9]*$"
         alike = await _where(tx, _r.phone.regexp_match(ending), page)
-        # One that isn't a number in our region may be another country's, without its code.
-        if found := [each for each in alike if alias in (None, phone_key(each.phone, region))]:
+        if found := [each for each in alike if _has_number(each, given, alias, app)]:
             return found
     if alias:
         return [Person(None, await tx.scalar(_CONVERSATION, {"alias": alias}), phone=alias)]
@@ -65,10 +67,10 @@ async def matching(tx: Tx, given: str, region: str | None, page: int) -> list[Pe
     return await _where(tx, and_(*starts), page) if starts else []
 
 
-def phone_key(phone: str | None, region: str | None) -> str | None:
-    with suppress(BadInput):
-        return alias_of(phone or "", region)
-    return None
+def _has_number(person: Person, typed: str, alias: str | None, app: PhoneDefaults | None) -> bool:
+    """Given that both end alike. What was typed may be a national number of their own country."""
+    own = person.phone_key(app)
+    return None in (alias, own) or own in (alias, replace(person, phone=typed).phone_key(app))
 
 
 async def _where(tx: Tx, condition: ColumnElement[bool], page: int) -> list[Person]:

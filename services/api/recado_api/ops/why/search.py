@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from recado.messages.text import BadInput, storable
-from recado.rules.phones import region_of
 from recado.store.sql import Tx
 from recado.store.versions import Catalog, NothingApplied
 from recado_api.ops.choosing import PER_PAGE
@@ -66,18 +65,18 @@ async def search(
 
 
 async def _someone(tx: Tx, catalog: Catalog, typed: str, known: Person | None, page: int) -> Found:
-    region, listed = None, await listed_secrets(tx, catalog)
+    app, listed = None, await listed_secrets(tx, catalog)
     with suppress(NothingApplied):
-        region = region_of((await catalog.present(tx)).project.app.locale)
+        app = (await catalog.present(tx)).project.app
     if known:
-        return Found(history=await history_of(tx, known, region, listed, page))
-    matches = await people.matching(tx, typed, region, 1)
+        return Found(history=await history_of(tx, known, app, listed, page))
+    matches = await people.matching(tx, typed, app, 1)
     if len(matches) > 1:
-        matches = matches if page == 1 else await people.matching(tx, typed, region, page)
+        matches = matches if page == 1 else await people.matching(tx, typed, app, page)
         return Found(people=matches[:PER_PAGE], more_people=len(matches) > PER_PAGE)
     # Someone whose events never had details is in no table of people.
     for person in [*matches, Person(typed)]:
-        history = await history_of(tx, person, region, listed, page)
+        history = await history_of(tx, person, app, listed, page)
         remembered = person.id is not None and person in matches
         if remembered or history.events or history.mentions or history.suppressed:
             return Found(history=history)
