@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator
 from datetime import UTC, datetime, time, timedelta
 from typing import Annotated, Any, Self
 
-from cronsim import CronSim, CronSimError
 from pydantic import Field, model_validator
 
 from recado.definitions import fields
+from recado.definitions.cron import read_cron
 from recado.definitions.fields import OneOrMore, read_by
 from recado.definitions.models import Model, Source
 from recado.definitions.problems import Flaw, Flawed
@@ -22,13 +22,6 @@ FORMS = ("cron", "every", "hourly_at", "daily_at", "twice_daily", *_DATED, "last
 
 _SOME_DAY = datetime(2024, 1, 1, tzinfo=UTC)
 _TEXT = {"type": ["string", "integer"]}
-_MACROS = {
-    "@hourly": "0 * * * *",
-    "@daily": "0 0 * * *",
-    "@weekly": "0 0 * * 0",
-    "@monthly": "0 0 1 * *",
-    "@yearly": "0 0 1 1 *",
-}
 _DAY_NAMES = {
     "weekdays": (1, 2, 3, 4, 5),
     "weekends": (6, 7),
@@ -41,17 +34,8 @@ _DAY_NAMES = {
 }
 
 
-def _cron(value: Any, _: Source) -> str:
-    cron = " ".join(_MACROS.get(str(value).strip(), str(value)).split())
-    if len(cron.split()) != 5 or len(cron) > 500:
-        advice = 'write minute, hour, day, month and weekday: "0 3 * * *"; for seconds, `every: 5s`'
-        raise Flawed(Flaw("a cron expression has five fields", advice))
-    try:
-        CronSim(cron, _SOME_DAY)
-    except CronSimError as error:
-        advice = "check that the value is in range, and that the month has such a day"
-        raise Flawed(Flaw(f"`{cron}` can never be due: {str(error).lower()}", advice)) from None
-    return cron
+def _cron(value: Any, source: Source) -> tuple[str, ...]:
+    return read_cron(str(value), applied=source.applied)
 
 
 def _interval(value: Any, _: Source) -> timedelta:
@@ -87,7 +71,8 @@ def _day_of_month(value: Any, _: Source) -> str:
 
 
 def _day_of_year(value: Any, source: Source) -> str:
-    if not (found := re.fullmatch(r"([0-9]{1,2})-([0-9]{1,2})", str(value).strip())):
+    found = re.fullmatch(r"(0?[1-9]|1[0-2])-([0-9]{1,2})", str(value).strip())
+    if not found:
         raise Flawed(Flaw(f"`{value}` is not a day of the year", "write month-day, like 12-24"))
     _cron(f"0 0 {found[2]} {found[1]} *", source)
     return f"{found[2]} {found[1]}"
@@ -101,7 +86,7 @@ Pair = Annotated[OneOrMore[Clock], Field(min_length=2, max_length=2)]
 
 
 class Frequency(Model, frozen=True):
-    cron: Annotated[str, read_by(_cron, _TEXT)] | None = None
+    cron: Annotated[tuple[str, ...], read_by(_cron, _TEXT)] | None = None
     every: Annotated[timedelta, read_by(_interval, _TEXT)] | None = None
     hourly_at: OneOrMore[Annotated[int, Field(ge=0, le=59)]] = ()
     daily_at: Clocks = ()
@@ -148,8 +133,7 @@ class Frequency(Model, frozen=True):
         )
 
     def _crons(self) -> Iterator[str]:
-        if self.cron:
-            yield self.cron
+        yield from self.cron or ()
         if self.hourly_at:
             yield f"{','.join(map(str, self.hourly_at))} * * * *"
         for wanted, clocks, days in (

@@ -4,6 +4,7 @@ cronsim only ever sees wall-clock times, which are placed in the zone here: its 
 assumes that clocks change by whole hours, and can go backwards during a repeated one.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
@@ -19,7 +20,8 @@ DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sun
 CatchUp = Literal["latest", "all", "skip"]
 Window = tuple[time, time]
 
-_SECOND, _MINUTE = timedelta(seconds=1), timedelta(minutes=1)
+_SECOND, _MINUTE, _DAY = timedelta(seconds=1), timedelta(minutes=1), timedelta(days=1)
+_NEAREST_WEEKDAY = re.compile(r"(\S+ \S+) ([0-9]+)[Ww] (\S+) \*")
 _LONGEST_CHANGE = timedelta(hours=3)
 _ORIGIN = datetime(2024, 1, 1)  # noqa: DTZ001
 _MOST_REFUSED = 400
@@ -63,7 +65,7 @@ def in_words(calendar: Calendar) -> str:
     if calendar.every:
         parts = [f"every {length_in_words(calendar.every).removeprefix('1 ')}"]
     else:
-        each = (CronSim(cron, _ORIGIN).explain() for cron in calendar.crons)
+        each = (_explain(cron) for cron in calendar.crons)
         parts = [" and ".join(words[0].lower() + words[1:] for words in each)]
     if calendar.days:
         names = ", ".join(DAYS[day - 1].title() for day in calendar.days)
@@ -89,10 +91,33 @@ def _next_cron(cron: str, zone: ZoneInfo, moment: datetime) -> Iterator[datetime
     present = _offset(moment, zone)
     for offset in {present, min(present, _offset(moment + _LONGEST_CHANGE, zone))}:
         start = (moment + offset).replace(tzinfo=None)
-        for wall in CronSim(cron, start):
+        for wall in _wall_times(cron, start):
             if later := [at for at in place(wall, zone) if at > moment]:
                 yield min(later)
                 break
+
+
+def _wall_times(cron: str, start: datetime) -> Iterator[datetime]:
+    """What cronsim gives, and also for `15W`, which it doesn't know."""
+    if not (found := _NEAREST_WEEKDAY.fullmatch(cron)):
+        yield from CronSim(cron, start)
+        return
+    clock, day, month = found.groups()
+    for target in CronSim(f"0 0 {day} {month} *", start - 4 * _DAY):
+        near = (target + days * _DAY for days in (0, -1, 1, -2, 2))
+        midnight = next(at for at in near if at.isoweekday() <= 5 and at.month == target.month)
+        for wall in CronSim(f"{clock} * * *", max(start, midnight - _SECOND)):
+            if wall.date() != midnight.date():
+                break
+            yield wall
+
+
+def _explain(cron: str) -> str:
+    if not (found := _NEAREST_WEEKDAY.fullmatch(cron)):
+        return CronSim(cron, _ORIGIN).explain()
+    clock, day, month = found.groups()
+    words = CronSim(f"{clock} * {month} *", _ORIGIN).explain().replace(" every day", "")
+    return f"{words} on the weekday nearest to day {day} of the month"
 
 
 def _offset(moment: datetime, zone: ZoneInfo) -> timedelta:
