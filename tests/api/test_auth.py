@@ -6,8 +6,10 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from jwt import InvalidSignatureError
 from jwt.algorithms import ECAlgorithm, RSAAlgorithm
+from pydantic import ValidationError
 
 from recado_api.auth import jwks
+from recado_api.auth.users import Users
 from recado_api.auth.whoami import WhoAmI
 from recado_api.replies import Refusal
 from recado_api.settings import Settings
@@ -125,6 +127,40 @@ def test_a_key_set_gives_asymmetric_keys_and_no_others(ask):
 @pytest.mark.parametrize("value", ["another", None])
 def test_issuer_and_audience_must_be_those_set(ask, claim, value):
     refusal(ask(sign(RSA, "RS256", "rsa", **{**OURS, claim: value})), 401)
+
+
+def test_a_key_set_alone_is_refused_at_start(host):
+    with pytest.raises(ValidationError, match="RECADO_JWT_ISSUER or RECADO_JWT_AUDIENCE"):
+        asking(host, jwks_url=f"{host.url}/jwks")
+
+
+@pytest.mark.parametrize(
+    ("claims", "status"),
+    [
+        ({"aud": None, "client_id": "recado"}, 200),
+        ({"aud": None, "client_id": "recado-admin"}, 401),
+        ({"aud": "another", "client_id": "recado"}, 401),
+        ({"aud": ["another", "recado"], "client_id": "web"}, 200),
+    ],
+)
+def test_cognitos_client_id_stands_in_for_a_missing_audience(ask, claims, status):
+    assert ask(sign(RSA, "RS256", "rsa", **OURS | claims)).status_code == status
+
+
+@pytest.mark.parametrize(
+    ("claim", "claims"),
+    [
+        ("custom:user_id", {"custom:user_id": "7"}),
+        ("https://app.example.com/id", {"https://app.example.com/id": 7}),
+        ("app_metadata.id", {"app_metadata": {"id": 7}}),
+    ],
+)
+async def test_the_id_may_be_in_another_claim_and_then_sub_never_counts(http, host, claim, claims):
+    users = Users(asking(host, jwt_secret=SHARED, jwt_id_claim=claim), http)
+    assert await users.identify(sign(SHARED, sub="42", **claims)) == "7"
+    assert await users.identify(sign(SHARED, **claims)) == "7"
+    with pytest.raises(Refusal, match=claim):
+        await users.identify(sign(SHARED, sub="42"))
 
 
 def test_a_sanctum_token_is_checked_by_the_host_once_and_without_cookies(ask, host):

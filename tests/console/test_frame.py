@@ -156,9 +156,11 @@ def test_the_header_means_nothing_where_no_proxy_is_configured(console):
         assert not is_in(visitor)
 
 
-def test_a_header_that_anyone_could_send_is_refused_at_start():
-    with pytest.raises(ValidationError, match="RECADO_CONSOLE_PROXIES"):
-        Settings(kafka_brokers="k", database_url="postgresql://", console_user_header="X-User")
+@pytest.mark.parametrize("proxies", [(), "10.0.0.0/8"])
+def test_a_header_that_anyone_could_send_is_refused_at_start(proxies):
+    given = {"console_user_header": "X-User", "console_proxies": proxies, "secret_key": "k" * 32}
+    with pytest.raises(ValidationError, match="RECADO_CONSOLE_PROXY_SECRET"):
+        Settings(kafka_brokers="k", database_url="postgresql://", **given)
 
 
 def test_the_frontends_origin_may_not_read_the_console(proxied):

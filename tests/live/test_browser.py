@@ -1,10 +1,12 @@
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
+from recado_api.auth.users import CLOCK_SKEW
 from tests.live.setting import INBOX, KEY
 from tests.support.browser import open_page
 from tests.support.waiting import wait_until
@@ -70,6 +72,15 @@ def test_laravel_echo_hears_notifications_and_counts_and_reconnects(npm_packages
     live.store(user, "Sin aviso")
     live.cut_listening()
     page.wait_for_function("heard.count === 2")
+
+
+def test_laravel_echo_asks_again_when_its_token_expires(npm_packages, page, live, user):
+    page.add_script_tag(path=npm_packages / "pusher-js/dist/web/pusher.js")
+    page.add_script_tag(path=npm_packages / "laravel-echo/dist/echo.iife.js")
+    token = live.token(user, exp=int(time.time()) - CLOCK_SKEW + 5)
+    page.evaluate(ECHO, [KEY, live.near.port, token, user])
+    page.wait_for_function("heard.count === 0")
+    page.wait_for_function("heard.refusal === 401")
 
 
 def test_the_component_shows_what_arrives_and_catches_up_with_a_fresh_token(page, live, user):

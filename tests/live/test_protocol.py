@@ -1,4 +1,6 @@
 import re
+import secrets
+import time
 from uuid import uuid4
 
 import psycopg
@@ -8,9 +10,10 @@ from hypothesis import strategies as st
 from websockets.exceptions import ConnectionClosed
 
 from recado.store import live as hints
+from recado_api.auth.users import CLOCK_SKEW
 from recado_api.public.live.protocol import NOTIFICATION, App, configured_app
 from recado_api.settings import Settings
-from tests.api.callers import refusal
+from tests.api.callers import bearer, host_application, refusal
 from tests.live.setting import INBOX, KEY, SECRET, WATCHERS, pusher
 from tests.support.waiting import wait_until
 from tests.support.web import web
@@ -23,6 +26,14 @@ def close_code(client):
     with pytest.raises(ConnectionClosed) as closed:
         client.until("the end")
     return closed.value.rcvd and closed.value.rcvd.code
+
+
+def subscribe_with(client, service, token, user, socket_id=None):
+    own = client.until("pusher:connection_established")["socket_id"]
+    asked = {"socket_id": socket_id or own, "channel_name": APP.channel(user)}
+    reply = web.post(f"{service.url}/broadcasting/auth", data=asked, headers=bearer(token))
+    assert token not in reply.text
+    client.send("pusher:subscribe", channel=APP.channel(user), **reply.json())
 
 
 def test_the_signature_is_that_of_pushers_published_example():
@@ -66,12 +77,51 @@ def test_a_large_batch_becomes_a_few_hints_that_postgres_takes():
 def test_a_user_gets_a_signature_for_their_own_channel_alone(live):
     own = {"socket_id": "1.2", "channel_name": "private-App.Models.User.42"}
     for method, how in (("POST", "data"), ("POST", "json"), ("GET", "params")):
-        reply = live.call(42, method, "/broadcasting/auth", **{how: own})
-        assert reply.json() == {"auth": APP.sign("1.2", own["channel_name"])}
+        with pusher(live.near) as client:
+            asked = own | {"socket_id": client.until("pusher:connection_established")["socket_id"]}
+            signed = live.call(42, method, "/broadcasting/auth", **{how: asked}).json()
+            client.send("pusher:subscribe", channel=APP.channel("43"), **signed)
+            assert client.until("pusher:subscription_error")["status"] == 403
+            client.send("pusher:subscribe", channel=own["channel_name"], **signed)
+            assert client.count() == 0
+    with pusher(live.near) as client:
+        subscribe_with(client, live.far, live.token(42), "42", socket_id="1.2")
+        assert client.until("pusher:subscription_error")["status"] == 403
     refusal(live.call(43, "POST", "/broadcasting/auth", data=own), 403)
     refusal(live.call(42, "POST", "/broadcasting/auth"), 403)
     refusal(live.call(42, "POST", "/broadcasting/auth", data=own | {"socket_id": "1.2:x"}), 422)
     refusal(web.post(f"{live.far.url}/broadcasting/auth", data=own), 401)
+
+
+def test_a_subscription_ends_when_its_token_expires(live, user):
+    token = live.token(user, exp=int(time.time()) - CLOCK_SKEW + 5)
+    with pusher(live.near) as client:
+        subscribe_with(client, live.far, token, user)
+        assert client.count() == 0
+        assert close_code(client) == 4200
+
+
+def test_the_longest_token_can_subscribe(live, user):
+    with pusher(live.near) as client:
+        subscribe_with(client, live.far, live.token(user, more=secrets.token_urlsafe(4500)), user)
+        assert client.count() == 0
+
+
+def test_a_subscription_outlasts_the_hosts_outage_but_not_a_revocation(live, user):
+    with host_application(lambda _: (200, {"id": user})) as host:
+        env = {"RECADO_WHOAMI_CACHE": "1s", "RECADO_PUSHER_SIGNATURE_LIFETIME": "1s"}
+        api = live.system.start("api", RECADO_WHOAMI_URL=host.url, **env)
+        with pusher(api) as client, pusher(api) as signed_by_host:
+            signed_by_host.ask_for(user)
+            subscribe_with(client, api, "1|sanctum", user)
+            assert client.count() == 0
+            host.answer, asked = (lambda _: (500, b"")), len(host.requests)
+            wait_until(lambda: len(host.requests) > asked + 1)
+            live.notify(user, "Sigue")
+            assert client.until(NOTIFICATION)["title"] == "Sigue"
+            host.answer = lambda _: (401, {})
+            assert close_code(client) == close_code(signed_by_host) == 4200
+        api.stop()
 
 
 def test_the_count_follows_every_change_made_on_another_replica(live, user):

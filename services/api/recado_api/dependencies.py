@@ -49,7 +49,9 @@ class _Key(HTTPBearer):
         key: SecretStr | None = getattr(request.app.state.context.settings, self._setting)
         if key is None:
             raise Refusal(503, f"This route is off until {self._variable} is set.")
-        if not compare_digest(_bearer(request).encode("latin-1"), key.get_secret_value().encode()):
+        if not compare_digest(
+            bearer_token(request).encode("latin-1"), key.get_secret_value().encode()
+        ):
             raise Refusal(401, f"The bearer token is not {self._variable}.")
         return self._setting.replace("_", " ")
 
@@ -57,10 +59,10 @@ class _Key(HTTPBearer):
 class _UserToken(HTTPBearer):
     async def __call__(self, request: Request) -> str:  # type: ignore[override]
         users: Users = request.app.state.users
-        return await users.identify(_bearer(request))
+        return await users.identify(bearer_token(request))
 
 
-def _bearer(request: Request) -> str:
+def bearer_token(request: Request) -> str:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer" or not token.strip():
         raise Refusal(401, "Send the header `Authorization: Bearer TOKEN`.")

@@ -21,6 +21,7 @@ class Settings(PhoneSettings):
     jwks_url: HttpUrl | None = None
     jwt_issuer: str | None = None
     jwt_audience: str | None = None
+    jwt_id_claim: str = "sub"
 
     whoami_url: HttpUrl | None = None
     whoami_id_path: str | None = Field(default=None, pattern=r"^[^.]+(\.[^.]+)*$")
@@ -33,6 +34,7 @@ class Settings(PhoneSettings):
     pusher_secret: SecretStr | None = None
     pusher_model: str = Field(default="App.Models.User", pattern=r"^[A-Za-z0-9_=@,.-]+$")
     pusher_subscribe_within: common.Duration = timedelta(seconds=30)
+    pusher_signature_lifetime: common.Duration = timedelta(minutes=5)
 
     cors_origins: Annotated[tuple[str, ...], NoDecode] = ()
 
@@ -43,11 +45,22 @@ class Settings(PhoneSettings):
     _proxies_are_listed = field_validator("console_proxies", mode="before")(common.comma_separated)
 
     @model_validator(mode="after")
-    def _the_proxy_can_be_told_from_others(self) -> Self:
-        if self.console_user_header and not (self.console_proxies or self.console_proxy_secret):
+    def _our_tokens_can_be_told_from_others(self) -> Self:
+        if self.jwks_url and not (self.jwt_issuer or self.jwt_audience):
             raise ValueError(
-                "RECADO_CONSOLE_USER_HEADER needs RECADO_CONSOLE_PROXIES or "
-                "RECADO_CONSOLE_PROXY_SECRET, or anyone could send that header"
+                "RECADO_JWKS_URL needs RECADO_JWT_ISSUER or RECADO_JWT_AUDIENCE, or tokens that "
+                "the provider signed for other applications would be accepted. Set them to the "
+                "`iss` and `aud` of your tokens"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _the_proxy_can_be_told_from_others(self) -> Self:
+        if self.console_user_header and not self.console_proxy_secret:
+            raise ValueError(
+                "RECADO_CONSOLE_USER_HEADER needs RECADO_CONSOLE_PROXY_SECRET, which the proxy "
+                "sends as X-Recado-Proxy-Secret. RECADO_CONSOLE_PROXIES alone can't tell the "
+                "proxy from an ingress at the same addresses, which passes on anyone's header"
             )
         if self.console_user_header and not self.secret_key:
             raise ValueError("RECADO_CONSOLE_USER_HEADER needs RECADO_SECRET_KEY, to sign forms")

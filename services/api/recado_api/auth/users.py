@@ -1,5 +1,6 @@
 """From a bearer token to a recipient's id."""
 
+import time
 from typing import Any
 
 import httpx
@@ -9,7 +10,7 @@ from jwt.types import Options
 from recado.messages.addresses import recipient_id
 from recado.messages.text import BadInput, storable
 from recado_api.auth.jwks import ALGORITHMS, KeySet
-from recado_api.auth.whoami import WhoAmI
+from recado_api.auth.whoami import WhoAmI, value_at
 from recado_api.replies import Refusal
 from recado_api.settings import Settings
 
@@ -26,27 +27,46 @@ class Users:
         self._keys = KeySet(http, str(settings.jwks_url)) if settings.jwks_url else None
         self._host = WhoAmI(http, settings) if settings.whoami_url else None
         self._options: Options = {
-            "require": ["exp", "sub"],
-            "verify_aud": settings.jwt_audience is not None,
+            "require": ["exp"],
+            "verify_aud": False,  # `_check_audience` also knows `client_id`.
             # Laravel's `sub` is a number.
             "verify_sub": False,
             "verify_jti": False,
         }
 
     async def identify(self, token: str) -> str:
+        return (await self.check(token))[0]
+
+    async def check(self, token: str) -> tuple[str, float]:
+        """Whose token it is, and for how many seconds that answer holds."""
         if not (self._secret or self._keys or self._host):
             names = "RECADO_JWT_SECRET, RECADO_JWKS_URL or RECADO_WHOAMI_URL"
             raise Refusal(503, f"This route is off until {names} is set.")
         if len(token) > MAX_TOKEN_LENGTH or not (token.isascii() and token.isprintable()):
             raise Refusal(401, f"A token has at most {MAX_TOKEN_LENGTH:,} ASCII characters.")
         try:
-            return recipient_id((await self._claims(token))["sub"])
+            claims = await self._claims(token)
+            self._check_audience(claims)
+            return self._user(claims), int(claims["exp"]) + CLOCK_SKEW - time.time()
         except (jwt.DecodeError, jwt.InvalidAlgorithmError) as error:
             if self._host is None:
                 raise _refused(error) from None
         except (jwt.PyJWTError, BadInput) as error:
             raise _refused(error) from None
-        return await self._host.identify(token)
+        return await self._host.identify(token), self._host.remembered_for(token)
+
+    def _check_audience(self, claims: dict[str, Any]) -> None:
+        """Cognito's access tokens have no `aud`, and name the application in `client_id`."""
+        wanted, named = self._settings.jwt_audience, claims.get("aud", claims.get("client_id"))
+        if wanted and wanted not in (named if isinstance(named, list) else [named]):
+            raise jwt.InvalidAudienceError("its audience is not RECADO_JWT_AUDIENCE")
+
+    def _user(self, claims: dict[str, Any]) -> str:
+        # Auth0's custom claims are URLs, whose dots aren't a path.
+        name = self._settings.jwt_id_claim
+        if (found := claims.get(name, value_at(claims, name))) is None:
+            raise jwt.MissingRequiredClaimError(name)
+        return recipient_id(found)
 
     async def _claims(self, token: str) -> dict[str, Any]:
         if self._keys:
@@ -65,7 +85,6 @@ class Users:
             [algorithm],
             self._options,
             issuer=self._settings.jwt_issuer,
-            audience=self._settings.jwt_audience,
             leeway=CLOCK_SKEW,
         )
 

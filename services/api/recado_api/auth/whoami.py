@@ -48,6 +48,11 @@ class WhoAmI:
             self._asking[digest] = asyncio.create_task(self._learn(digest, token))
         return await asyncio.shield(self._asking[digest])
 
+    def remembered_for(self, token: str) -> float:
+        """The seconds until the application will be asked about this token again."""
+        known = self._known.get(sha256(token.encode()).digest())
+        return known[1] - self._clock() if known else self._lifetime
+
     async def _learn(self, digest: bytes, token: str) -> str:
         self._known.pop(digest, None)
         try:
@@ -66,7 +71,7 @@ class WhoAmI:
             raise Refusal(401, "The token was refused by the application.")
         if status != 200:
             raise unavailable(_SETTING, f"answered {status}")
-        found = (_at(document, path) for path in self._paths)
+        found = (value_at(document, path) for path in self._paths)
         try:
             return recipient_id(next((value for value in found if value is not None), None))
         except BadInput:
@@ -75,7 +80,7 @@ class WhoAmI:
             raise unavailable(_SETTING, trouble) from None
 
 
-def _at(document: Any, path: str) -> object:
+def value_at(document: Any, path: str) -> object:
     for name in path.split("."):
         document = document.get(name) if isinstance(document, dict) else None
     return document

@@ -28,12 +28,12 @@ def in_session(request: Request, settings: Settings) -> str | None:
 
 def named_by_proxy(request: Request, settings: Settings) -> str | None:
     """Anyone can send the header, so it counts only past every check that is configured."""
-    if settings.console_user_header is None:
+    secret = settings.console_proxy_secret
+    if settings.console_user_header is None or secret is None:
         return None
-    if secret := settings.console_proxy_secret:
-        sent = request.headers.get(PROXY_SECRET_HEADER, "")
-        if not compare_digest(sent.encode("latin-1"), secret.get_secret_value().encode()):
-            return None
+    sent = request.headers.get(PROXY_SECRET_HEADER, "")
+    if not compare_digest(sent.encode("latin-1"), secret.get_secret_value().encode()):
+        return None
     if networks := settings.console_proxies:
         peer = ip_address(address(request))
         if not any(peer in network for network in networks):

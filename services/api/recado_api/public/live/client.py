@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+import time
 
 from recado_api.public.live.protocol import BACK_OFF
 
@@ -14,6 +15,9 @@ class Client:
     def __init__(self) -> None:
         self.socket_id = f"{secrets.randbelow(10**15)}.{secrets.randbelow(10**15)}"
         self.users: set[str] = set()
+        self.connected_at = time.monotonic()
+        self.watches: dict[str, asyncio.Task[None]] = {}
+        """By user, the task that closes the connection when its right to that inbox ends."""
         self.closed: asyncio.Future[tuple[int, str]] = asyncio.Future()
         self._frames: asyncio.Queue[bytes] = asyncio.Queue()
         self._waiting_bytes = 0
@@ -29,6 +33,10 @@ class Client:
         frame = await self._frames.get()
         self._waiting_bytes -= len(frame)
         return frame.decode()
+
+    def stop_watching(self, user: str) -> None:
+        if watch := self.watches.pop(user, None):
+            watch.cancel()
 
     def close(self, code: int, reason: str) -> None:
         if not self.closed.done():

@@ -6,9 +6,10 @@ from fastapi import APIRouter, Request, WebSocket
 from starlette.responses import JSONResponse, Response
 
 from recado.messages.text import load_json
-from recado_api.dependencies import User
+from recado_api.dependencies import User, bearer_token
 from recado_api.public.bodies import opening, read_body
 from recado_api.public.live import protocol, session
+from recado_api.public.live.access import Access, token_auth
 from recado_api.public.live.hub import Hub
 from recado_api.replies import Refusal, ok
 
@@ -33,8 +34,8 @@ async def connect(socket: WebSocket, key: str) -> None:
     elif hub.stopping:
         await session.close(socket, protocol.BACK_OFF, "This replica is stopping.")
     else:
-        patience = socket.app.state.context.settings.pusher_subscribe_within
-        await session.converse(socket, hub, hub.app, patience.total_seconds())
+        state = socket.app.state
+        await session.converse(socket, hub, Access(hub.app, state.users, state.context.settings))
 
 
 @router.api_route("/broadcasting/auth", methods=["GET", "POST"])
@@ -48,7 +49,7 @@ async def sign_channel(user: User, request: Request) -> Response:
         raise Refusal(403, f"This user's only channel is {channel}.")
     if not (isinstance(socket_id, str) and protocol.SOCKET_ID.fullmatch(socket_id)):
         raise Refusal(422, "socket_id must be as the connection gave it, such as 123.456.")
-    auth = app.sign(socket_id, channel)
+    auth = token_auth(app, socket_id, channel, bearer_token(request))
     return JSONResponse({"auth": auth}, headers={"cache-control": "no-store"})
 
 

@@ -2,15 +2,15 @@
 
 import asyncio
 from contextlib import suppress
-from hmac import compare_digest
 
 from pydantic import BaseModel, ValidationError
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from recado_api.public.live import protocol
+from recado_api.public.live.access import Access
 from recado_api.public.live.client import Client
 from recado_api.public.live.hub import Hub
-from recado_api.public.live.protocol import App, error, frame
+from recado_api.public.live.protocol import error, frame
 
 MOST_SUBSCRIPTIONS = 10
 ACTIVITY_SECONDS = 30
@@ -26,14 +26,14 @@ class _Request(BaseModel):
     data: _Data | str | None = None
 
 
-async def converse(socket: WebSocket, hub: Hub, app: App, subscribe_within: float) -> None:
+async def converse(socket: WebSocket, hub: Hub, access: Access) -> None:
     client = Client()
     hub.clients.add(client)
     greeting = {"socket_id": client.socket_id, "activity_timeout": ACTIVITY_SECONDS}
     client.send(frame("pusher:connection_established", greeting))
     try:
         with suppress(WebSocketDisconnect):
-            await _until_closed(socket, hub, app, client, subscribe_within)
+            await _until_closed(socket, hub, access, client)
         if client.closed.done():
             await close(socket, *client.closed.result())
     finally:
@@ -47,12 +47,12 @@ async def close(socket: WebSocket, code: int, reason: str) -> None:
             await socket.close(code, reason)
 
 
-async def _until_closed(
-    socket: WebSocket, hub: Hub, app: App, client: Client, subscribe_within: float
-) -> None:
+async def _until_closed(socket: WebSocket, hub: Hub, access: Access, client: Client) -> None:
+    subscribe_within = access.settings.pusher_subscribe_within.total_seconds()
+
     async def read() -> None:
         while (message := await socket.receive())["type"] == "websocket.receive":
-            await _answer(hub, app, client, message.get("text") or "")
+            await _answer(hub, access, client, message.get("text") or "")
 
     async def write() -> None:
         while True:
@@ -69,6 +69,7 @@ async def _until_closed(
     try:
         done, _ = await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
     finally:
+        tasks += client.watches.values()
         for task in tasks:
             task.cancel()
         for user in list(client.users):
@@ -78,7 +79,7 @@ async def _until_closed(
         ended.result()
 
 
-async def _answer(hub: Hub, app: App, client: Client, text: str) -> None:
+async def _answer(hub: Hub, access: Access, client: Client, text: str) -> None:
     try:
         request = _Request.model_validate_json(text)
     except ValidationError:
@@ -88,9 +89,11 @@ async def _answer(hub: Hub, app: App, client: Client, text: str) -> None:
         case "pusher:ping":
             client.send(frame("pusher:pong", {}))
         case "pusher:subscribe":
-            await _subscribe(hub, app, client, data.channel, data.auth)
+            await _subscribe(hub, access, client, data.channel, data.auth)
         case "pusher:unsubscribe":
-            hub.unsubscribe(client, app.user(data.channel) or "")
+            user = access.app.user(data.channel) or ""
+            hub.unsubscribe(client, user)
+            client.stop_watching(user)
         case "pusher:pong":
             pass
         case _:
@@ -98,14 +101,13 @@ async def _answer(hub: Hub, app: App, client: Client, text: str) -> None:
     return None
 
 
-async def _subscribe(hub: Hub, app: App, client: Client, channel: str, auth: str) -> None:
-    if (user := app.user(channel)) is None:
-        refusal = f"The only channels are inboxes: {app.channel('ID')}."
-    elif not compare_digest(auth.encode(), app.sign(client.socket_id, channel).encode()):
-        refusal = "The signature is not that of this socket and channel."
+async def _subscribe(hub: Hub, access: Access, client: Client, channel: str, auth: str) -> None:
+    refusal: str | None
+    if (user := access.app.user(channel)) is None:
+        refusal = f"The only channels are inboxes: {access.app.channel('ID')}."
     elif len(client.users | {user}) > MOST_SUBSCRIPTIONS:
         refusal = f"A connection has at most {MOST_SUBSCRIPTIONS} channels."
-    else:
+    elif (refusal := await access.grant(client, user, auth)) is None:
         await hub.subscribe(client, user)
         client.send(frame("pusher_internal:subscription_succeeded", {}, channel))
         return
