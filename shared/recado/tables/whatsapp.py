@@ -20,7 +20,9 @@ conversations = Table(
     uuid("merged_into"),
     written_at("created_at"),
     written_at("updated_at"),
+    moment("attended_at"),
     Index("conversations_by_activity", "updated_at"),
+    Index("conversations_assigned", "id", postgresql_where=sql("status = 'assigned'")),
     comment="One per person. The 24-hour window counts from heard_at.",
 )
 
