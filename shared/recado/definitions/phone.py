@@ -17,7 +17,7 @@ from recado.rules.phone_content import fit
 
 Fill = Callable[[Template], str]
 
-_OF_A_TEMPLATE = ("language", "params", "header", "url_button")
+_OF_A_TEMPLATE = ("language", "params", "header", "url_button", "category")
 _NO_NAMES = Scope({}, "en", "UTC")
 
 
@@ -102,6 +102,8 @@ class Whatsapp(Model, frozen=True):
     params: Params | None = None
     header: Header | None = None
     url_button: fields.Text | None = None
+    category: wire.Category | None = None
+    """The template's. Without it, one that isn't critical counts as marketing."""
 
     @property
     def sent_by(self) -> wire.Channel:
@@ -163,6 +165,7 @@ class Whatsapp(Model, frozen=True):
             if isinstance(header, Media)
             else (fill(header) if header else None),
             url_button=fill(self.url_button) if self.url_button else None,
+            category=self.category,
         )
 
 

@@ -9,6 +9,7 @@ from recado.messages.commands import Id
 
 Channel = Literal["whatsapp", "sms"]
 Provider = Literal["meta", "twilio"]
+Category = Literal["marketing", "utility", "authentication"]
 
 
 class Choice(BaseModel, frozen=True):
@@ -44,6 +45,7 @@ class TemplateUse(BaseModel, frozen=True):
     header: Media | str | None = None
     url_button: str | None = None
     """The tail of the first button's URL, which is also how a one-time code is given."""
+    category: Category | None = None
 
 
 class Content(BaseModel, frozen=True):
@@ -53,6 +55,7 @@ class Content(BaseModel, frozen=True):
     """Also the caption of media, and the body above buttons or a list."""
     media: Media | None = None
     buttons: list[Choice] = []
+    """Under the text, or else the template's quick replies, in their order."""
     menu: Menu | None = None
     template: TemplateUse | None = None
 
@@ -122,6 +125,8 @@ class MessageReceived(BaseModel, frozen=True):
     media: dict[str, Any] | None = None
     reply_to: str | None = None
     detail: dict[str, Any] = {}
+    wanted: bool | None = None
+    """Set where the provider itself took the message as an opt-in or an opt-out."""
 
 
 class StatusChanged(BaseModel, frozen=True):
@@ -137,7 +142,7 @@ class StatusChanged(BaseModel, frozen=True):
 
 
 class ConsentChanged(BaseModel, frozen=True):
-    """From the provider's own opt-out control. A typed STOP arrives as a message."""
+    """From WhatsApp's own control for marketing. A typed STOP arrives as a message."""
 
     kind: Literal["consent"] = "consent"
     channel: Channel

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from recado.messages.text import BadInput
 from recado.messages.whatsapp import Channel, Choice, Content, Media, Menu, TemplateUse
+from recado.rules import folding
 
 MAX_TEXT = 4096
 MAX_BODY = 1024
@@ -12,11 +13,20 @@ MAX_BODY = 1024
 MAX_PLAIN_TEXT = 1600
 """An SMS, or anything through Twilio."""
 MAX_BUTTONS = 3
+MAX_QUICK_REPLIES = 10
+"""A template's buttons."""
 MAX_ROWS = 10
 
 _LINK = re.compile(r"https?://[^\s/]\S*", re.I)
 _PARAMETER_NAME = re.compile(r"[a-z0-9_]+")
 _HEADER_KINDS = ("image", "video", "document")
+_FOLDS = (
+    folding.without_case,
+    folding.without_punctuation,
+    folding.without_accents,
+    folding.without_courtesy,
+)
+_NUMBERED = re.compile(r"(?:(?:opcion|opcao|option) )?([0-9]{1,2})(?: (.+))?")
 
 
 def fit(content: Content, channel: Channel) -> Content:
@@ -30,7 +40,8 @@ def fit(content: Content, channel: Channel) -> Content:
         _check_link(content.media)
     if content.buttons and content.menu:
         raise BadInput("a message takes buttons or a list, not both")
-    if (content.buttons or content.menu) and not text:
+    of_template = content.buttons and content.template and not content.media
+    if (content.buttons or content.menu) and not (text or of_template):
         raise BadInput("buttons and lists need a text above them")
     return _sms(content) if channel == "sms" else _whatsapp(content)
 
@@ -54,10 +65,44 @@ def plain_text(content: Content, *more: str) -> str:
 
 def typed_choice(offered: Sequence[Choice], reply: str) -> Choice | None:
     """The choice that a person named by typing its title, or else its number."""
-    said = reply.strip(" \n.)").casefold()
+    return _titled_choice(offered, reply) or _numbered_choice(offered, reply)
+
+
+def choice_in(offered: Sequence[Choice], text: str | None, button_id: str | None) -> Choice | None:
+    """The choice that a reply picks, by a tap or in writing."""
+    if not offered:
+        return None
+    if button_id:
+        return _tapped_choice(offered, button_id, text or button_id)
+    return typed_choice(offered, text) if text else None
+
+
+def _tapped_choice(offered: Sequence[Choice], button_id: str, title: str) -> Choice | None:
+    """The title outranks the id: a template's own ids, or their order, may differ from ours."""
+    by_id = next((choice for choice in offered if choice.id == button_id), None)
+    if by_id and title in (by_id.title, by_id.id):
+        return by_id
+    return _titled_choice(offered, title) or by_id
+
+
+def _titled_choice(offered: Sequence[Choice], text: str) -> Choice | None:
+    """The closest spelling wins, and a text that fits two titles equally names neither."""
+    for fold in _FOLDS:
+        said = fold(text)
+        if said and (named := [choice for choice in offered if fold(choice.title) == said]):
+            return named[0] if len(named) == 1 else None
+    return None
+
+
+def _numbered_choice(offered: Sequence[Choice], reply: str) -> Choice | None:
     by_number = {str(number): choice for number, choice in enumerate(offered, 1)}
-    by_title = {choice.title.strip(" .)").casefold(): choice for choice in offered}
-    return by_title.get(said) or by_number.get(said)
+    titles = {folding.without_accents(choice.title) for choice in offered}
+    parts = _NUMBERED.fullmatch(folding.without_courtesy(reply))
+    # Among the titles 1, 2 and 4, a typed 3 doesn't mean the third.
+    if titles & by_number.keys() or not parts:
+        return None
+    choice = by_number.get(parts[1])
+    return choice if choice and parts[2] in (None, folding.without_accents(choice.title)) else None
 
 
 def _sms(content: Content) -> Content:
@@ -80,18 +125,19 @@ def _whatsapp(content: Content) -> Content:
         _within(MAX_TEXT, "the text", text)
     return content.model_copy(
         update={
-            "buttons": _buttons(content.buttons),
+            "buttons": _buttons(content.buttons, of_template=not text),
             "menu": content.menu and _menu(content.menu),
             "template": content.template and _template(content.template),
         }
     )
 
 
-def _buttons(buttons: list[Choice]) -> list[Choice]:
-    if len(buttons) > MAX_BUTTONS:
-        raise BadInput(f"{len(buttons)} buttons, over the limit of {MAX_BUTTONS}: use a list")
+def _buttons(buttons: list[Choice], *, of_template: bool) -> list[Choice]:
+    most, advice = (MAX_QUICK_REPLIES, "") if of_template else (MAX_BUTTONS, ": use a list")
+    if len(buttons) > most:
+        raise BadInput(f"{len(buttons)} buttons, over the limit of {most}{advice}")
     for button in buttons:
-        _check_choice(button, "button", id_limit=256, title_limit=20)
+        _check_choice(button, "button", id_limit=256, title_limit=25 if of_template else 20)
     _distinct("buttons have the id", [button.id for button in buttons])
     _distinct("buttons have the title", [button.title for button in buttons])
     return buttons

@@ -139,6 +139,11 @@ def _content(kind: str, held: Any) -> Json:
             return {"type": "unsupported"}
         case "reaction", _:
             return {"text": held.get("emoji") or None, "reply_to": held.get("message_id")}
+        case "edit" | "revoke", _:
+            edited = held.get("message") or {}
+            words = edited.get(edited.get("type")) or {}
+            text = words.get("body") or words.get("caption")
+            return {"text": text, "reply_to": held.get("original_message_id"), "detail": held}
         case _, dict() if kind in _MEDIA:
             media = {name: value for name, value in held.items() if name != "caption"}
             return {"text": held.get("caption"), "media": media}
