@@ -92,6 +92,7 @@ def test_a_test_run_takes_data_and_stubs(console, tab):
         ({"data": "{typed here"}, "Data:"),
         ({"stubs": '{"typed here": {}}'}, "takes a stub"),
         ({"stubs": '{"typed here": {}}', "mode": "manual"}, "only a test run"),
+        ({"data": '{"typed here": ["Abre [masked]"]}', "mode": "manual"}, "data.typed here.0"),
     ],
 )
 def test_a_refused_start_says_why_and_keeps_what_was_typed(operator, fields, message):

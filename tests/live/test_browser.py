@@ -14,7 +14,7 @@ from tests.support.waiting import wait_until
 HERE = Path(__file__).parent
 ECHO = """([key, port, token, user]) => {
   window.heard = {};
-  const echo = new (Echo.default ?? Echo)({
+  window.echo = new (Echo.default ?? Echo)({
     broadcaster: "reverb", key, wsHost: "127.0.0.1", wsPort: port, forceTLS: false,
     enabledTransports: ["ws"], bearerToken: token,
     authEndpoint: `http://127.0.0.1:${port}/broadcasting/auth`,
@@ -74,13 +74,16 @@ def test_laravel_echo_hears_notifications_and_counts_and_reconnects(npm_packages
     page.wait_for_function("heard.count === 2")
 
 
-def test_laravel_echo_asks_again_when_its_token_expires(npm_packages, page, live, user):
+def test_laravel_echo_subscribes_again_with_a_new_token(npm_packages, page, live, user):
     page.add_script_tag(path=npm_packages / "pusher-js/dist/web/pusher.js")
     page.add_script_tag(path=npm_packages / "laravel-echo/dist/echo.iife.js")
     token = live.token(user, exp=int(time.time()) - CLOCK_SKEW + 5)
     page.evaluate(ECHO, [KEY, live.near.port, token, user])
     page.wait_for_function("heard.count === 0")
-    page.wait_for_function("heard.refusal === 401")
+    live.store(user, "Sin aviso")
+    refresh = "token => echo.connector.options.auth.headers.Authorization = `Bearer ${token}`"
+    page.evaluate(refresh, live.token(user))
+    page.wait_for_function("heard.count === 1")
 
 
 def test_the_component_shows_what_arrives_and_catches_up_with_a_fresh_token(page, live, user):

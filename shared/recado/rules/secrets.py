@@ -79,6 +79,15 @@ def redact(value: Any) -> Any:
     return None if value is None else REDACTED
 
 
+def masked_paths(value: Any, path: str = "") -> Iterator[str]:
+    """Where a copy of stored data has a mark in place of a value."""
+    if isinstance(value, dict | list):
+        for name, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from masked_paths(item, f"{path}.{name}")
+    elif isinstance(value, str) and (MASK in value or REDACTED in value):
+        yield path[1:]
+
+
 def mask_text(text: str, listed: Collection[str] = (), quoting: Any = None) -> str:
     """Mask free text, such as an error or broken JSON, that may quote the data in `quoting`."""
     text = _mask_urls(mask_copies(text, secrets_in(quoting, listed)))

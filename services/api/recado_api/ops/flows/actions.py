@@ -14,6 +14,7 @@ from recado.messages.events import read_event
 from recado.messages.text import BadInput
 from recado.rules import outbox
 from recado.rules.runs import ORDERS_LANE, start_order
+from recado.rules.secrets import MASK, masked_paths
 from recado.store import audit, signals, tasks
 from recado.store.sql import Tx
 from recado.store.versions import Catalog
@@ -61,6 +62,11 @@ async def start(
         usual["type"] = flow.trigger.event[0]
     fields = usual | (event or {}) | {"id": run_id, "time": None}
     trigger = read_event(to_json(fields), {}, datetime.now(UTC)).as_json()
+    if not test and (path := next(masked_paths(trigger), None)):
+        raise BadInput(
+            f"`{path[:200]}` holds the mark of a hidden value, such as {MASK}, which a manual "
+            "run would really send. Put the real value in its place, or start a test run"
+        )
     await tasks.add(tx, [start_order(run_id, name, "test" if test else "manual", trigger, stubs)])
     await tasks.announce(tx, [ORDERS_LANE])
     await audit.record(tx, actor, "flow.run", flow=name, run=run_id, test=test)
