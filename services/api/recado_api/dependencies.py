@@ -28,14 +28,23 @@ class Context:
     db: AsyncEngine
     publisher: Publisher
     catalog: Catalog
+    transaction: Tx | None = None
+    """The one that the whole request runs in, if it has one."""
 
     async def transact(self, work: Callable[[Tx], Awaitable[T]]) -> T:
-        return await database.run(self.db, work, atomic=True)
+        if self.transaction is None:
+            return await database.run(self.db, work, atomic=True)
+        async with self.transaction.begin_nested():
+            return await work(self.transaction)
+
+
+def context_of(request: Request) -> Context:
+    context: Context = request.scope.get("context") or request.app.state.context
+    return context
 
 
 async def _context(request: Request) -> Context:
-    context: Context = request.app.state.context
-    return context
+    return context_of(request)
 
 
 # Each check is its own OpenAPI scheme, since FastAPI charges for every level of dependencies.

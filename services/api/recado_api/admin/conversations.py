@@ -2,18 +2,19 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import Query
 from pydantic import BaseModel, Field
 from starlette.responses import Response
 
 from recado.messages.whatsapp import Channel, Content
 from recado.rules.conversations import Status
 from recado_api.admin.paging import Paged
+from recado_api.admin.routing import admin_router
 from recado_api.dependencies import Ctx, Operator
 from recado_api.ops import conversations as ops
 from recado_api.replies import Success, ok, refusals
 
-router = APIRouter(prefix="/conversations")
+router = admin_router("/conversations")
 
 _NOBODY = refusals({404: "There is no such conversation."})
 

@@ -2,18 +2,19 @@
 
 from typing import Annotated, get_args
 
-from fastapi import APIRouter, Query
+from fastapi import Query
 from pydantic import AwareDatetime, BaseModel, Field
 from starlette.responses import Response
 
 from recado_api.admin.paging import PageNumber, PerPage
+from recado_api.admin.routing import admin_router
 from recado_api.dependencies import Ctx, Operator
 from recado_api.ops import failed
 from recado_api.ops.choosing import PER_PAGE
 from recado_api.ops.failed import Concern, Filter
 from recado_api.replies import Refusal, Success, ok, refusals
 
-router = APIRouter(prefix="/failed")
+router = admin_router("/failed")
 
 Ids = Annotated[list[str], Field(min_length=1, max_length=10_000)]
 

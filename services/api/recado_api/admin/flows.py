@@ -2,17 +2,18 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request
+from fastapi import Query, Request
 from pydantic import BaseModel, Field
 from starlette.responses import Response
 
 from recado_api.admin.paging import Paged
+from recado_api.admin.routing import admin_router
 from recado_api.dependencies import Ctx, Operator
 from recado_api.ops import events, flows
 from recado_api.ops.choosing import MOMENT
 from recado_api.replies import Success, ok, refusals
 
-router = APIRouter()
+router = admin_router()
 
 _NO_FLOW = refusals({404: "The live version has no such flow."})
 _NO_RUN = refusals({404: "The id names no run, or several, or one that is yet to start."})

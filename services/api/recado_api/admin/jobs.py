@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from fastapi import APIRouter
 from pydantic import BaseModel, Field
 from starlette.responses import Response
 
 from recado.messages.jobs import Queue
+from recado_api.admin.routing import admin_router
 from recado_api.dependencies import Ctx, Operator
 from recado_api.ops import jobs
 from recado_api.replies import Success, ok, refusals
 
-router = APIRouter()
+router = admin_router()
 
 
 class JobRequest(BaseModel, extra="forbid"):

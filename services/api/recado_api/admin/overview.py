@@ -1,14 +1,14 @@
 """How the installation is doing."""
 
-from fastapi import APIRouter
 from starlette.responses import Response
 
 from recado.rules.durations import parse_duration
+from recado_api.admin.routing import admin_router
 from recado_api.dependencies import Ctx
 from recado_api.ops.overview import Overview, overview
 from recado_api.replies import Success, ok
 
-router = APIRouter()
+router = admin_router()
 
 
 @router.get("/overview", response_model=Success[Overview])

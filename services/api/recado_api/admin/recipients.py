@@ -2,18 +2,19 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query
+from fastapi import Query
 from pydantic import BaseModel, Field
 from starlette.responses import Response
 
 from recado.messages.text import dump_json, load_json
 from recado_api.admin.paging import Paged, PerPage
+from recado_api.admin.routing import admin_router
 from recado_api.dependencies import Ctx, Operator
 from recado_api.ops import audiences, fanouts, recipients
 from recado_api.ops.choosing import PER_PAGE
 from recado_api.replies import Success, ok, refusals
 
-router = APIRouter()
+router = admin_router()
 
 _NOBODY = refusals({404: "Nothing is known about this recipient."})
 _NO_FANOUT = refusals({404: "The id names no fan-out, or several."})

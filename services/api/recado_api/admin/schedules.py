@@ -1,15 +1,15 @@
 """Schedules and expiries."""
 
-from fastapi import APIRouter
 from starlette.responses import Response
 
 from recado_api.admin.paging import PerPage
+from recado_api.admin.routing import admin_router
 from recado_api.dependencies import Ctx, Operator
 from recado_api.ops import expiries, schedules
 from recado_api.ops.choosing import PER_PAGE
 from recado_api.replies import Success, ok, refusals
 
-router = APIRouter()
+router = admin_router()
 
 _NO_SCHEDULE = refusals({404: "The live version has no such schedule."})
 _NO_ITEM = refusals({404: "There is no such expiry, or it tracks no such key."})

@@ -1,17 +1,17 @@
 """Suppressed addresses."""
 
-from fastapi import APIRouter
 from pydantic import BaseModel, Field
 from starlette.responses import Response
 
 from recado_api.admin.paging import PageNumber, PerPage
+from recado_api.admin.routing import admin_router
 from recado_api.dependencies import Ctx, Operator
 from recado_api.ops import suppressions
 from recado_api.ops.choosing import PER_PAGE
 from recado_api.ops.suppressions import Channel, Entry
 from recado_api.replies import Success, ok, refusals
 
-router = APIRouter(prefix="/suppressions")
+router = admin_router("/suppressions")
 
 
 class Address(BaseModel, extra="forbid"):

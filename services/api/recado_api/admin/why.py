@@ -1,9 +1,9 @@
 """What happened to an event, or to a person's messages."""
 
-from fastapi import APIRouter
 from starlette.responses import Response
 
 from recado_api.admin.paging import PageNumber
+from recado_api.admin.routing import admin_router
 from recado_api.dependencies import Ctx
 from recado_api.ops.why import NOTHING_KNOWN, Story
 from recado_api.ops.why.history import History
@@ -11,7 +11,7 @@ from recado_api.ops.why.people import Person
 from recado_api.ops.why.search import search
 from recado_api.replies import Refusal, Success, ok, refusals
 
-router = APIRouter()
+router = admin_router()
 
 
 @router.get(

@@ -73,6 +73,7 @@ def _build(context: Context) -> FastAPI:
         url=url,
         sections=SECTIONS,
         new_id=lambda: f"n{secrets.token_hex(5)}",
+        new_key=secrets.token_hex,
         stylesheet=_serve(app, "style.css", style, "text/css"),
         icon=_serve(app, "icon.svg", icon, "image/svg+xml"),
     )

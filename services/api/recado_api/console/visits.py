@@ -5,9 +5,10 @@ from collections.abc import Awaitable, Callable
 from datetime import timedelta
 from hmac import compare_digest
 from typing import Annotated, Literal, TypeVar
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, urlencode
 
 from fastapi import Depends
+from fastapi.routing import APIRoute
 from starlette.datastructures import ImmutableMultiDict
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
@@ -16,7 +17,8 @@ from recado.messages.text import storable
 from recado.store.sql import Tx
 from recado_api.console import identity, seals
 from recado_api.console.formats import ROOT, url
-from recado_api.dependencies import Context
+from recado_api.dependencies import context_of
+from recado_api.idempotency import Handler, once
 from recado_api.public.bodies import read_body
 from recado_api.replies import Refusal
 
@@ -39,8 +41,8 @@ class Visitor:
 
     def __init__(self, request: Request) -> None:
         self.request = request
-        self.context: Context = request.app.state.context
-        self.settings, self.catalog = self.context.settings, self.context.catalog
+        context = context_of(request)
+        self.settings, self.catalog = context.settings, context.catalog
         proxied = identity.named_by_proxy(request, self.settings)
         self.actor = proxied or identity.in_session(request, self.settings) or ""
         self.by_proxy = proxied is not None
@@ -51,7 +53,7 @@ class Visitor:
 
     async def run(self, work: Callable[[Tx], Awaitable[T]]) -> T:
         """In one transaction."""
-        return await self.context.transact(work)
+        return await context_of(self.request).transact(work)
 
     def page(self, template: str, /, *, status: int = 200, **values: object) -> Response:
         flash = seals.unseal(self._key, "flash", self.request.cookies.get(_FLASH_COOKIE, ""))
@@ -102,9 +104,27 @@ async def _anyone(request: Request) -> Visitor:
 
 
 async def _operator(request: Request) -> Visitor:
-    if not Visitor(request).actor:
-        raise SignInFirst
-    return await _anyone(request)
+    if not hasattr(request.state, "operator"):
+        if not Visitor(request).actor:
+            raise SignInFirst
+        request.state.operator = await _anyone(request)
+    visit: Visitor = request.state.operator
+    return visit
+
+
+class ActionRoute(APIRoute):
+    """A form that is sent twice, as by a double click, acts once."""
+
+    def get_route_handler(self) -> Handler:
+        handle = super().get_route_handler()
+
+        async def handle_once(request: Request) -> Response:
+            form = (await _operator(request)).form
+            if key := form.get("action_key"):
+                return await once(request, handle, key, urlencode(form.multi_items()).encode())
+            return await handle(request)
+
+        return handle_once
 
 
 signed_in = Depends(_operator)

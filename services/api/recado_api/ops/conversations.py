@@ -133,7 +133,7 @@ async def send(
     channel: Channel = "whatsapp",
     key: str | None = None,
 ) -> Queued:
-    """Queue a message, which may begin a conversation. A repeat of its `key` sends nothing."""
+    """Queue a message, which may begin a conversation. The same `key` and message send once."""
     fit(content, channel)
     to = await _address(tx, catalog, who)
     found = await conversations.find(tx, to)
@@ -141,7 +141,9 @@ async def send(
         raise NotFound(f"there is no conversation with {to}")
     if found and found.status == "blocked":
         raise BadInput("the conversation is blocked: release or assign it first")
-    message_id = derive("operator", to, key) if key else str(uuid4())
+    message_id = (
+        derive("operator", to, key, channel, content.model_dump_json()) if key else str(uuid4())
+    )
     order = Send(id=message_id, channel=channel, to=to, content=content, origin="operator")
     await tasks.add(tx, [handing_over(order)])
     await tasks.announce(tx, [outbox.LANE])

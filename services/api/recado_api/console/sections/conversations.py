@@ -2,7 +2,6 @@
 
 from datetime import UTC, datetime
 from typing import Literal, get_args
-from uuid import uuid4
 
 from fastapi import APIRouter
 from starlette.responses import RedirectResponse, Response
@@ -11,10 +10,10 @@ from recado.messages.text import BadInput
 from recado.messages.whatsapp import Channel, Content, TemplateUse
 from recado.rules.conversations import WINDOW, Status
 from recado_api.console.formats import url
-from recado_api.console.visits import Visit, Visitor
+from recado_api.console.visits import ActionRoute, Visit, Visitor
 from recado_api.ops import conversations
 
-router = APIRouter()
+router = APIRouter(route_class=ActionRoute)
 
 _CHANGES: dict[str, tuple[Status, str]] = {
     "assign": ("assigned", "Assigned. Its runs stop, and its messages start no more."),
@@ -43,13 +42,10 @@ async def console_conversation(visit: Visit, who: str, cursor: str | None = None
 @router.post("/{who}/reply")
 async def console_reply(visit: Visit, who: str) -> Response:
     channel: Channel = "sms" if visit.form.get("channel") == "sms" else "whatsapp"
-    key = visit.form.get("key")
     try:
         content = await _written(visit)
         await visit.run(
-            lambda tx: conversations.send(
-                tx, visit.catalog, visit.actor, who, content, channel, key
-            )
+            lambda tx: conversations.send(tx, visit.catalog, visit.actor, who, content, channel)
         )
     except BadInput as error:
         return await _chat(visit, who, None, str(error))
@@ -79,7 +75,6 @@ async def _chat(
         conversation=found,
         page=page,
         open_until=closes if closes and closes > datetime.now(UTC) else None,
-        key=uuid4(),
         mistake=mistake,
     )
 

@@ -12,12 +12,12 @@ from recado.messages.events import read_time
 from recado.rules.tasks import Kind
 from recado_api.admin.paging import PageNumber
 from recado_api.console.formats import url
-from recado_api.console.visits import Visit
+from recado_api.console.visits import ActionRoute, Visit
 from recado_api.ops import failed
 from recado_api.ops.failed import Concern, Filter
 from recado_api.ops.failed.prospects import WORDS
 
-router = APIRouter()
+router = APIRouter(route_class=ActionRoute)
 
 Fields = ImmutableMultiDict[str, str]
 

@@ -13,12 +13,12 @@ from recado.store.sql import Tx
 from recado_api.console.formats import pretty, url
 from recado_api.console.graph import layout, outline
 from recado_api.console.paging import sliced
-from recado_api.console.visits import Visit, Visitor
+from recado_api.console.visits import ActionRoute, Visit, Visitor
 from recado_api.ops import flows, previews
 from recado_api.ops.flows import versions
 from recado_api.ops.live import named
 
-router = APIRouter()
+router = APIRouter(route_class=ActionRoute)
 
 View = Literal["graph", "runs", "versions", "start", "settings"]
 

@@ -13,12 +13,12 @@ from recado.messages.text import BadInput, dump_json, load_json
 from recado_api.console import identity, seals
 from recado_api.console.formats import pretty, url
 from recado_api.console.paging import sliced
-from recado_api.console.visits import Visit, Visitor
+from recado_api.console.visits import ActionRoute, Visit, Visitor
 from recado_api.ops import fanouts, previews
 from recado_api.ops.choosing import NotFound
 from recado_api.ops.live import live, named
 
-router = APIRouter()
+router = APIRouter(route_class=ActionRoute)
 
 _FANOUTS_A_PAGE = 5
 _SAMPLE_COOKIE = "recado_sample"

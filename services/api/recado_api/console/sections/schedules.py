@@ -7,12 +7,12 @@ from starlette.responses import Response
 
 from recado_api.console.formats import url
 from recado_api.console.paging import sliced
-from recado_api.console.visits import Visit
+from recado_api.console.visits import ActionRoute, Visit
 from recado_api.ops import expiries, jobs, schedules
 from recado_api.ops.choosing import PER_PAGE, cursor_at
 from recado_api.ops.live import named
 
-router = APIRouter()
+router = APIRouter(route_class=ActionRoute)
 
 _LISTS: dict[str, Any] = {
     "schedules": schedules.list_schedules,
