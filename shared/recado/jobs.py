@@ -54,12 +54,18 @@ class Job(Generic[P]):
     backoff: Sequence[float]
     timeout: float
     failed: Hook | None
+    renamed_from: Sequence[str] = ()
     delay: float = field(default=0, kw_only=True)
     key: str | None = field(default=None, kw_only=True)
 
     @property
     def name(self) -> str:
         return self.function.__name__
+
+    @property
+    def names(self) -> Sequence[str]:
+        """All that it answers to. Keys count under the first, so a rename runs nothing twice."""
+        return (*self.renamed_from, self.name)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> Any:
         """The plain function."""
@@ -133,7 +139,7 @@ class Job(Generic[P]):
         self, args: Sequence[Any], kwargs: Mapping[str, Any]
     ) -> tuple[str, client.Outgoing]:
         self.validated(sent := self._as_sent(args, kwargs))
-        job_id = str(uuid4()) if self.key is None else rules.named_id(self.name, self.key)
+        job_id = str(uuid4()) if self.key is None else rules.named_id(self.names[0], self.key)
         due_at = datetime.now(UTC) + timedelta(seconds=self.delay) if self.delay else None
         value = client.as_json(rules.command(job_id, self.name, sent, due_at), "the job")
         return job_id, (self.queue, value, None)
@@ -149,6 +155,7 @@ def job(
     backoff: Span | Sequence[Span] = ...,
     timeout: Span = ...,
     failed: Hook | None = ...,
+    renamed_from: str | Sequence[str] = ...,
 ) -> Callable[[Callable[P, Any]], Job[P]]: ...
 def job(
     function: Callable[..., Any] | None = None,
@@ -159,6 +166,7 @@ def job(
     backoff: Span | Sequence[Span] = rules.BACKOFF,
     timeout: Span = rules.TIMEOUT,
     failed: Hook | None = None,
+    renamed_from: str | Sequence[str] = (),
 ) -> Any:
     """Make a function, sync or async, a job. `tries` counts the first attempt too."""
 
@@ -170,6 +178,7 @@ def job(
             rules.checked_backoff(backoff),
             rules.checked_timeout(timeout),
             failed,
+            rules.checked_old_names(renamed_from),
         )
 
     return declare(function) if function else declare

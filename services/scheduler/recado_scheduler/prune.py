@@ -82,11 +82,19 @@ class Pruner:
 
     async def _periods(self, tx: Tx, now: datetime) -> dict[str, Any]:
         project = await self._catalog.project(tx, None)
-        own = {n: f.retention.total_seconds() for n, f in project.flows.items() if f.retention}
+        # A run keeps the name that its flow had when it started.
+        flows = {
+            name: flow
+            for flow in project.flows.values()
+            for name in project.renames.names("flow", flow.name)
+        }
+        own = {n: f.retention.total_seconds() for n, f in flows.items() if f.retention}
+        stored_as = {name: project.renames.stored_as("flow", name) for name in flows}
         return dict(project.app.retention) | {
             "now": now,
             "receipts": RECEIPTS,
             "flows": dump_json(own),
+            "stored_as": dump_json(stored_as),
             "keep_events": list(project.app.retention.keep_events),
         }
 

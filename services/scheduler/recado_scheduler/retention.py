@@ -75,7 +75,8 @@ async def _oldest_version(tx: Tx, *_: object) -> dict[str, Any]:
 
 
 async def _live_expiries(tx: Tx, catalog: Catalog, *_: object) -> dict[str, Any]:
-    return {"expiries": list((await catalog.project(tx, None)).expiries)}
+    project = await catalog.project(tx, None)
+    return {"expiries": [project.renames.stored_as("expiry", name) for name in project.expiries]}
 
 
 async def _note_open_events(tx: Tx, _: Catalog, periods: Mapping[str, Any]) -> dict[str, Any]:
@@ -99,7 +100,8 @@ RULES = {
         f"""
         t.status IN ('completed', 'cancelled', 'failed')
         AND t.finished_at < :now - coalesce(
-            (SELECT retention FROM flow_settings WHERE flow = t.flow),
+            (SELECT retention FROM flow_settings
+             WHERE flow = coalesce(CAST(:stored_as AS jsonb) ->> t.flow, t.flow)),
             make_interval(secs => CAST(CAST(:flows AS jsonb) ->> t.flow AS float)),
             CASE t.mode WHEN 'manual' THEN :manual_runs WHEN 'test' THEN :test_runs ELSE :runs END)
         AND NOT {_queued("t.id")}

@@ -14,6 +14,7 @@ from recado.definitions.fields import Country, Locale, OneOrMore, Timezone, Word
 from recado.definitions.languages import Label
 from recado.definitions.models import Model
 from recado.definitions.problems import Flaw, Flawed
+from recado.definitions.renames import OldNames
 from recado.definitions.retention import Retention
 from recado.definitions.timing import QuietHours
 
@@ -63,6 +64,7 @@ def _secret(text: str) -> str:
 class Category(Model, frozen=True):
     label: Label | None = None
     opt_in: bool = False
+    renamed_from: OldNames = ()
 
 
 class App(Model, frozen=True):

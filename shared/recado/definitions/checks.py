@@ -51,10 +51,26 @@ def timings_hold_together(project: Project) -> Iterator[Finding]:
             yield "notifications", name, flaw
 
 
+def old_names_are_free(project: Project) -> Iterator[Finding]:
+    """Links in sent mails, producers and pending work may use an old name for ever."""
+    for noun, name, renamed_from, (field, file, path) in project.declared():
+        for other in project.renames.names(noun, name):
+            if other == name or other not in project.defined[noun]:
+                continue
+            message = f"`{name}` and `{other}` are names of one {noun}, and both are defined"
+            advice = f"remove one, or give it a name that no renamed {noun} has had"
+            yield (
+                field,
+                file,
+                Flaw(message, advice, (*path, "renamed_from") if renamed_from else path),
+            )
+
+
 CHECKS: tuple[Callable[[Project], Iterable[Finding]], ...] = (
     frontend_url_is_set_where_used,
     categories_are_declared,
     flows_hold_together,
     timings_hold_together,
     schedules_hold_together,
+    old_names_are_free,
 )

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, Field, HttpUrl, ValidationError, model_vali
 from recado.definitions.fields import Duration, read_by
 from recado.definitions.models import Model, Source
 from recado.definitions.problems import Flaw, Flawed
+from recado.definitions.renames import OldNames
 
 MAX_CONCURRENCY = 500
 
@@ -122,6 +123,7 @@ class Connection(Model, frozen=True):
     connect_timeout: Duration = timedelta(seconds=10)
     timeout: Duration | None = None
     """For a whole request. A step's own applies where it is shorter."""
+    renamed_from: OldNames = ()
 
     @classmethod
     def key_flaws(cls, keys: Collection[str]) -> Iterable[Flaw]:

@@ -15,6 +15,7 @@ from recado.definitions.fields import short_for
 from recado.definitions.frequencies import Frequency
 from recado.definitions.models import Model, Names
 from recado.definitions.problems import Flaw, Flawed
+from recado.definitions.renames import OldNames
 from recado.definitions.schedules import MAY_BE_EMPTY, Name
 from recado.messages.events import MAX_ATTRIBUTE_LENGTH, Event
 from recado.messages.text import BadInput
@@ -27,6 +28,7 @@ NAMES: Names = {"data": None, "event": None, "app": APP_FIELDS}
 class Sweep(Frequency, frozen=True):
     name: Name | None = None
     """`EXPIRY:expire`, if left out."""
+    renamed_from: OldNames = ()
 
 
 class Expiry(Model, frozen=True):
@@ -42,6 +44,7 @@ class Expiry(Model, frozen=True):
     """For an item that starts, or moves, to within a notice's time of its end."""
     emit: fields.EventType
     sweep: Annotated[Sweep, short_for("daily_at")] | None = None
+    renamed_from: OldNames = ()
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:

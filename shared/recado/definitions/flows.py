@@ -12,6 +12,7 @@ from recado.definitions import fields
 from recado.definitions.app import APP_FIELDS
 from recado.definitions.models import Model, Named, Names
 from recado.definitions.problems import Flaw, KeyPath
+from recado.definitions.renames import OldFileNames
 from recado.definitions.retention import RunRetention
 from recado.definitions.schedules import FlowTiming
 from recado.definitions.steps import END, Step, Steps
@@ -80,6 +81,7 @@ class Flow(Named, frozen=True):
     unique: Unique | None = None
     cancel_on: AwaitedList = ()
     retention: RunRetention | None = None
+    renamed_from: OldFileNames = ()
     steps: Steps
 
     def walk(self) -> Iterator[Node]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, Field, TypeAdapter
 
 from recado.definitions import fields
 from recado.definitions.models import Model
@@ -26,6 +26,7 @@ class DeclaredJob(BaseModel, frozen=True):
     backoff: list[float] | None
     timeout: float | None
     has_failed_hook: bool
+    renamed_from: tuple[str, ...] = Field(default=(), exclude_if=lambda names: not names)
 
 
 MANIFEST = TypeAdapter(dict[str, DeclaredJob])

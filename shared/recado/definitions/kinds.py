@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from recado.definitions import expiries, flows, notifications, schedules
 from recado.definitions.app import App
 from recado.definitions.models import Names
+from recado.definitions.renames import RENAMES_FILE
 
 YAML_SUFFIXES = (".yaml", ".yml")
 JOBS_FILE = "jobs.py"
@@ -50,7 +51,7 @@ ROOT_FILES = tuple(f"{kind.place}.yaml" for kind in KINDS if not kind.is_folder)
 
 def belongs(file: str) -> bool:
     """Whether a project can use a file of this path."""
-    return file in (JOBS_FILE, *LAYOUT_FILES.values()) or any(
+    return file in (JOBS_FILE, RENAMES_FILE, *LAYOUT_FILES.values()) or any(
         kind.name_of(file)
         or (kind.is_folder and file.startswith(kind.place) and file[-3:] == ".md")
         for kind in KINDS

@@ -40,6 +40,13 @@ def build(files: Mapping[str, str], *, applied: bool = False) -> Project:
         if (category := loaded["app"].categories.get(notification.category)) and category.opt_in:
             loaded["notifications"][name] = notification.model_copy(update={"opt_in": True})
     project = Project(texts, layout, **loaded)
+    for name, notification in loaded["notifications"].items() if project.renames else ():
+        stored_as, category = project.renames.stored_as, notification.category
+        first_names = {
+            "stored_as": stored_as("notification", name),
+            "category_stored_as": category and stored_as("category", category),
+        }
+        loaded["notifications"][name] = notification.model_copy(update=first_names)
     for check in () if applied else CHECKS:
         loader.problems += [
             locate(flaw, *loader.origins[k, name]) for k, name, flaw in check(project)

@@ -17,6 +17,7 @@ _CHECKS: dict[str, Callable[[Any], Any]] = {
     "tries": jobs.checked_tries,
     "backoff": jobs.checked_backoff,
     "timeout": jobs.checked_timeout,
+    "renamed_from": jobs.checked_old_names,
 }
 _DEFAULTS = {
     "queue": "default",
@@ -39,6 +40,7 @@ def manifest_of(source: str) -> str:
         raise InvalidProject([Problem(JOBS_FILE, line, "this is not valid Python", why)]) from None
     spellings = _spellings(module)
     declared: dict[str, DeclaredJob] = {}
+    taken: set[str] = set()
     problems = []
     for node in ast.walk(module):
         if not isinstance(node, _Function) or (options := _options(node, spellings)) is None:
@@ -49,7 +51,11 @@ def manifest_of(source: str) -> str:
                 raise _Mistake(node.lineno, what, "move it out of its class, function or block")
             if node.name in declared:
                 raise _Mistake(node.lineno, f"`{node.name}` is defined twice", "rename one")
-            declared[node.name] = _declared(node, options)
+            job = declared[node.name] = _declared(node, options)
+            if both := taken & (names := {node.name, *job.renamed_from}):
+                what = f"two jobs answer to `{min(both)}`"
+                raise _Mistake(node.lineno, what, "remove the old job, or the `renamed_from`")
+            taken |= names
         except _Mistake as mistake:
             problems.append(Problem(JOBS_FILE, *mistake.args))
     if problems:
@@ -111,8 +117,9 @@ def _option(keyword: ast.keyword) -> Any:
     try:
         value = ast.literal_eval(keyword.value)
     except (ValueError, TypeError):
-        if name == "queue":
-            what, advice = "`queue` is read without running the file", 'write it out: queue="low"'
+        if example := {"queue": "low", "renamed_from": "old_name"}.get(name):
+            what = f"`{name}` is read without running the file"
+            advice = f'write it out: {name}="{example}"'
             raise _Mistake(keyword.lineno, what, advice) from None
         return None
     try:

@@ -21,6 +21,7 @@ from recado.definitions.languages import Label, as_sections, translations
 from recado.definitions.models import Model, Named, Names, Source, flaws_in
 from recado.definitions.phone import Sms, Whatsapp
 from recado.definitions.problems import Flaw, Flawed
+from recado.definitions.renames import OldFileNames
 from recado.definitions.timing import Digest, Fallback, QuietHours, Throttle, combination_flaws
 from recado.definitions.waits import AwaitedList, Delay
 from recado.messages.addresses import DETAILS
@@ -117,6 +118,7 @@ class Notification(Named, frozen=True):
     excepted: fields.Recipients | None = Field(default=None, alias="except")
     """Those who aren't told, such as whoever caused the event."""
     type: fields.Word = Field(default_factory=lambda values: values["name"])
+    renamed_from: OldFileNames = ()
     label: Label | None = None
     category: fields.Word | None = None
     opt_in: bool = False
@@ -141,6 +143,16 @@ class Notification(Named, frozen=True):
     locales: Annotated[Mapping[str, Wording], fields.read_by(_as_written, {"type": "object"})] = (
         Field(default_factory=dict)
     )
+
+    @cached_property
+    def stored_as(self) -> str:
+        """Its first name, under which choices are kept and ids derive. `build` sets it."""
+        return self.name
+
+    @cached_property
+    def category_stored_as(self) -> str | None:
+        """The same for its category."""
+        return self.category
 
     @cached_property
     def channels(self) -> tuple[str, ...]:

@@ -1,9 +1,9 @@
 """A checked project, ready to render."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from recado.definitions.app import App
 from recado.definitions.expiries import Expiry, ExpiryFile
@@ -11,13 +11,23 @@ from recado.definitions.flows import Flow
 from recado.definitions.jobs import MANIFEST, DeclaredJob
 from recado.definitions.kinds import JOBS_FILE, YAML_SUFFIXES
 from recado.definitions.notifications import Notification
+from recado.definitions.renames import RENAMES_FILE, Noun, Renames
 from recado.definitions.schedules import Schedule, ScheduleFile
-from recado.definitions.timetable import schedules_of
+from recado.definitions.timetable import Place, placed_schedules, schedules_of
 from recado.render.mail import MailLayout
 from recado.rules.matching import Shape
 from recado.rules.quiet import Hours
 
 T = TypeVar("T")
+
+
+class Declared(NamedTuple):
+    """A definition that has a name, and where it is written."""
+
+    noun: Noun
+    name: str
+    renamed_from: Sequence[str]
+    place: Place
 
 
 @dataclass(frozen=True)
@@ -37,6 +47,57 @@ class Project:
 
     def flows_for(self, event_type: str) -> Sequence[Flow]:
         return self._flows_by_event.get(event_type, ())
+
+    def notification_called(self, name: str) -> Notification | None:
+        """By its name, or any that it has had."""
+        return self.notifications.get(self.current_name("notification", name))
+
+    def current_name(self, noun: Noun, name: str) -> str:
+        return self.renames.current(noun, name, self.defined[noun])
+
+    def declared(self) -> Iterator[Declared]:
+        for name, notification in self.notifications.items():
+            place: Place = ("notifications", name, ())
+            yield Declared("notification", name, notification.renamed_from, place)
+        for name, category in self.app.categories.items():
+            yield Declared(
+                "category", name, category.renamed_from, ("app", "recado", ("categories", name))
+            )
+        for name, flow in self.flows.items():
+            yield Declared("flow", name, flow.renamed_from, ("flows", name, ()))
+        for name, expiry in self.expiries.items():
+            yield Declared(
+                "expiry", name, expiry.renamed_from, ("expiry_file", "expiries", (name,))
+            )
+        for place, schedule in placed_schedules(self):
+            yield Declared("schedule", schedule.name, schedule.renamed_from, place)
+        for name, connection in self.app.connections.items():
+            yield Declared(
+                "connection",
+                name,
+                connection.renamed_from,
+                ("app", "recado", ("connections", name)),
+            )
+
+    @cached_property
+    def defined(self) -> Mapping[Noun, Collection[str]]:
+        used = {each.category for each in self.notifications.values() if each.category}
+        return {
+            "notification": self.notifications,
+            "category": {*self.app.categories, *used},
+            "flow": self.flows,
+            "schedule": self.schedules,
+            "expiry": self.expiries,
+            "connection": self.app.connections,
+        }
+
+    @cached_property
+    def renames(self) -> Renames:
+        """Those that `recado apply` has recorded or, in a folder, those of `renamed_from`."""
+        renames = Renames(self.files.get(RENAMES_FILE))
+        for each in () if renames else self.declared():
+            renames.join(each.noun, each.name, each.renamed_from)
+        return renames
 
     def names_in(self, folder: str) -> list[str]:
         """By file, so that a check doesn't call a definition missing for having mistakes."""

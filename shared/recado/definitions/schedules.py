@@ -1,7 +1,7 @@
 """schedules.yaml, and the schedule that a flow may have for a trigger."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Annotated, Any
@@ -16,6 +16,7 @@ from recado.definitions.frequencies import Frequency
 from recado.definitions.jobs import JobCall
 from recado.definitions.models import Names, Source
 from recado.definitions.problems import Flaw, Flawed
+from recado.definitions.renames import OldNames
 from recado.definitions.steps import Emit, Subflow
 from recado.messages.text import BadInput
 from recado.render.expressions import Scope
@@ -77,6 +78,7 @@ class Entry(Timing, frozen=True):
     emit: Annotated[Emit, short_for("type")] | None = None
     flow: Annotated[Subflow, short_for("flow")] | None = None
     job: Annotated[JobCall, short_for("name")] | None = None
+    renamed_from: OldNames = ()
 
     @classmethod
     def key_flaws(cls, keys: Collection[str]) -> Iterator[Flaw]:
@@ -108,6 +110,9 @@ class Schedule:
     timing: Timing
     calendar: Calendar
     action: Emit | Subflow | JobCall | Sweeping
+    renamed_from: Sequence[str] = ()
+    stored_as: str = ""
+    """Its first name, which `Project.schedules` fills in."""
 
     def scope(self, app: App, instant: datetime, now: datetime) -> Scope:
         zone = ZoneInfo(self.calendar.zone)

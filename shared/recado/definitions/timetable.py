@@ -17,12 +17,17 @@ Place = tuple[str, str, KeyPath]
 
 
 def schedules_of(project: "Project") -> Mapping[str, Schedule]:
-    return {schedule.name: schedule for _, schedule in _placed(project)}
+    return {
+        schedule.name: replace(
+            schedule, stored_as=project.renames.stored_as("schedule", schedule.name)
+        )
+        for _, schedule in placed_schedules(project)
+    }
 
 
 def schedules_hold_together(project: "Project") -> Iterator[tuple[str, str, Flaw]]:
     seen, flows = set(), project.names_in("flows/")
-    for (field, file, path), schedule in _placed(project):
+    for (field, file, path), schedule in placed_schedules(project):
         if schedule.name in seen:
             message = f"another schedule is called `{schedule.name}`"
             yield field, file, Flaw(message, "rename one of them", path)
@@ -34,20 +39,24 @@ def schedules_hold_together(project: "Project") -> Iterator[tuple[str, str, Flaw
             yield field, file, replace(flaw, path=(*path, "job", *flaw.path))
 
 
-def _placed(project: "Project") -> Iterator[tuple[Place, Schedule]]:
+def placed_schedules(project: "Project") -> Iterator[tuple[Place, Schedule]]:
     zone = project.app.timezone
     for name, entry in (project.schedule_file.root if project.schedule_file else {}).items():
         action = entry.emit or entry.flow or entry.job
         assert action is not None
-        schedule = Schedule(name, entry, entry.calendar(zone), action)
+        schedule = Schedule(name, entry, entry.calendar(zone), action, entry.renamed_from)
         yield ("schedule_file", "schedules", (name,)), schedule
     for name, flow in project.flows.items():
         if flow.trigger and (timing := flow.trigger.schedule):
             start = Subflow.model_construct(flow=name)
-            schedule = Schedule(f"flow:{name}", timing, timing.calendar(zone), start)
+            old = [f"flow:{each}" for each in flow.renamed_from]
+            schedule = Schedule(f"flow:{name}", timing, timing.calendar(zone), start, old)
             yield ("flows", name, ("trigger", "schedule")), schedule
     for name, expiry in project.expiries.items():
         if sweep := expiry.sweep:
             called, plainly = sweep.name or f"{name}:expire", Timing.model_construct()
-            schedule = Schedule(called, plainly, sweep.calendar(zone), Sweeping(name))
+            old = [*sweep.renamed_from]
+            if not sweep.name:
+                old += [f"{each}:expire" for each in expiry.renamed_from]
+            schedule = Schedule(called, plainly, sweep.calendar(zone), Sweeping(name), old)
             yield ("expiry_file", "expiries", (name, "sweep")), schedule

@@ -93,6 +93,13 @@ def checked_tries(tries: object) -> int:
     return tries
 
 
+def checked_old_names(given: object) -> tuple[str, ...]:
+    names = tuple(given) if isinstance(given, list | tuple) else (given,)
+    if not all(isinstance(name, str) and name.isidentifier() for name in names):
+        raise BadInput("`renamed_from` must be the function's old name, or a list of them")
+    return names
+
+
 def seconds(span: object, option: str) -> float:
     value = parse_duration(span) if isinstance(span, str) else span
     value = value.total_seconds() if isinstance(value, timedelta) else value

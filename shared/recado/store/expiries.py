@@ -38,18 +38,18 @@ async def track(
 
     A change paired with true is quiet: what is due for it by now passes without an event.
     """
-    keys = {(change.expiry, change.key) for change, _ in changes}
-    rows = [{"expiry": expiry, "key": key} for expiry, key in keys]
+    places = [(project.renames.stored_as("expiry", c.expiry), c.key) for c, _ in changes]
+    rows = [{"expiry": expiry, "key": key} for expiry, key in set(places)]
     locked = await over_rows(tx, _LOCK, rows, fresh=Item("", "").stage)
     items = {(row.expiry, row.key): Item(*row) for row in locked}
     newest = []
-    for change, quiet in changes:
-        expiry, before = project.expiries[change.expiry], items[change.expiry, change.key]
+    for (change, quiet), place in zip(changes, places, strict=True):
+        expiry, before = project.expiries[change.expiry], items[place]
         newest.append(is_newest(before, change))
         item = tracked(before, change, expiry.before, skips_late=expiry.late_notice == "skip")
         if quiet and is_redated(before, item):
             item, _ = advanced(item, expiry.before, now, ends=True)
-        items[change.expiry, change.key] = item
+        items[place] = item
     await save(tx, items.values(), project.app.secrets, news=True)
     return newest
 

@@ -57,10 +57,13 @@ class Imported:
 
 
 async def list_expiries(tx: Tx, catalog: Catalog) -> list[ExpirySummary]:
-    summaries = []
-    for name, expiry in sorted((await live(tx, catalog)).project.expiries.items()):
+    summaries, project = [], (await live(tx, catalog)).project
+    for name, expiry in sorted(project.expiries.items()):
+        of = project.renames.stored_as("expiry", name)
         pending = select(func.count(), func.min(tracked.c.expires_at)).where(
-            tracked.c.expiry == name, ~tracked.c.cancelled, tracked.c.stage >= END
+            tracked.c.expiry == of,
+            ~tracked.c.cancelled,
+            tracked.c.stage >= END,
         )
         notices = {length_in_words(lead): kind for lead, kind in expiry.before.items()}
         count, earliest = (await tx.execute(pending)).one()
@@ -69,9 +72,10 @@ async def list_expiries(tx: Tx, catalog: Catalog) -> list[ExpirySummary]:
 
 
 async def show(tx: Tx, catalog: Catalog, name: str, key: str) -> TrackedItem:
-    expiry = named("expiry", name, (await live(tx, catalog)).project.expiries)
+    project = (await live(tx, catalog)).project
+    expiry, of = named("expiry", name, project.expiries), project.renames.stored_as("expiry", name)
     key = storable(key.strip())
-    if not (row := (await tx.execute(_ONE, {"expiry": name, "key": key})).first()):
+    if not (row := (await tx.execute(_ONE, {"expiry": of, "key": key})).first()):
         raise NotFound(f"{name} tracks nothing with the key `{key[:80]}`")
     item = Item(*row)
     to_come = [

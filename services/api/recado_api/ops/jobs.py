@@ -117,7 +117,8 @@ async def dispatch(
     declared = present.project.jobs
     if flaws := [f"{f.message} ({f.suggestion})" for f in call_flaws(name, args, declared)]:
         raise (BadInput if name in declared else NotFound)("; ".join(flaws[:10]))
-    job_id = str(uuid4()) if key is None else jobs.named_id(name, key)
+    first_name = (*declared[name].renamed_from, name)[0]
+    job_id = str(uuid4()) if key is None else jobs.named_id(first_name, key)
     queue = queue or declared[name].queue
     due_at = present.now + timedelta(seconds=jobs.seconds(delay, "delay")) if delay else None
     message = jobs.dispatch(job_id, name, args, queue=queue, due_at=due_at)

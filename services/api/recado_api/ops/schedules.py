@@ -58,8 +58,8 @@ async def history(
     tx: Tx, catalog: Catalog, name: str, most: int = PER_PAGE, cursor: str | None = None
 ) -> list[Firing]:
     """Newest first."""
-    await _find(tx, catalog, name)
-    return await _newest(tx, name, most, cursor)
+    schedule, _ = await _find(tx, catalog, name)
+    return await _newest(tx, schedule.stored_as, most, cursor)
 
 
 async def firing(tx: Tx, firing_id: str) -> Firing | None:
@@ -84,7 +84,7 @@ async def set_paused(
     schedule, now = await _find(tx, catalog, name)
     resumed_at = case((schedules.c.paused, func.now()), else_=schedules.c.resumed_at)
     values = {"paused": paused, "resumed_at": resumed_at}
-    row = insert(schedules).values(name=name, paused=paused)
+    row = insert(schedules).values(name=schedule.stored_as, paused=paused)
     await tx.execute(row.on_conflict_do_update(index_elements=["name"], set_=values))
     await audit.record(tx, actor, "schedule.pause" if paused else "schedule.resume", schedule=name)
     return await _summary(tx, schedule, now)
@@ -103,7 +103,9 @@ async def _newest(tx: Tx, name: str, most: int, cursor: str | None = None) -> li
 
 
 async def _summary(tx: Tx, schedule: Schedule, now: datetime) -> ScheduleSummary:
-    state = (await tx.execute(select(schedules).where(schedules.c.name == schedule.name))).first()
+    state = (
+        await tx.execute(select(schedules).where(schedules.c.name == schedule.stored_as))
+    ).first()
     paused, condition = bool(state and state.paused), schedule.timing.condition
     if state and state.calendar == repr(schedule.calendar):
         next_at = state.next_at
@@ -116,7 +118,7 @@ async def _summary(tx: Tx, schedule: Schedule, now: datetime) -> ScheduleSummary
         _action(schedule),
         paused,
         None if paused else next_at,
-        next(iter(await _newest(tx, schedule.name, 1)), None),
+        next(iter(await _newest(tx, schedule.stored_as, 1)), None),
     )
 
 

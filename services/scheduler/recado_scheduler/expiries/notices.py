@@ -41,7 +41,7 @@ async def emit_due(service: Service, watermark: Watermark, ticks: Sequence[Tick]
         await _drain(service, name, partial(_notify, service, name, until))
     for name, schedule in project.schedules.items():
         if isinstance(schedule.action, Sweeping):
-            await _drain(service, name, partial(_sweep, service, name, until))
+            await _drain(service, name, partial(_sweep, service, schedule.stored_as, until))
 
 
 async def _drain(service: Service, name: str, batch: Callable[[Tx], Awaitable[bool]]) -> None:
@@ -60,11 +60,11 @@ async def _notify(service: Service, name: str, until: datetime, tx: Tx) -> bool:
     present = await service.catalog.present(tx)
     if not (expiry := present.project.expiries.get(name)):
         return False
-    items = []
-    for stage, earliest in await store.stages(tx, name):
+    of, items = present.project.renames.stored_as("expiry", name), []
+    for stage, earliest in await store.stages(tx, of):
         reach = horizon(stage, expiry.before, until)
         if earliest <= reach and not (expiry.sweep and stage == END):
-            items += await store.claim(tx, name, stage, reach, until, BATCH)
+            items += await store.claim(tx, of, stage, reach, until, BATCH)
     await _advance(tx, service, present, expiry, items, until, ends=not expiry.sweep)
     return len(items) >= BATCH
 
@@ -73,13 +73,15 @@ async def _sweep(service: Service, name: str, until: datetime, tx: Tx) -> bool:
     if not (sweep := await store.open_sweep(tx, name, until)):
         return False
     present = await service.catalog.present(tx)
-    schedule = present.project.schedules.get(name)
+    project = present.project
+    schedule = project.schedules.get(project.current_name("schedule", name))
     if not schedule or not isinstance(schedule.action, Sweeping):
         return False
-    of, items = schedule.action.expiry, []
+    expiry = project.expiries[schedule.action.expiry]
+    of, items = project.renames.stored_as("expiry", schedule.action.expiry), []
     for stage, _ in await store.stages(tx, of):
         items += await store.claim(tx, of, stage, sweep.last_at, until, BATCH)
-    await _advance(tx, service, present, present.project.expiries[of], items, until, ends=True)
+    await _advance(tx, service, present, expiry, items, until, ends=True)
     ended = all(earliest > sweep.last_at for _, earliest in await store.stages(tx, of))
     count = await store.count_swept(tx, sweep.id, len(items), ended=ended)
     if ended:
@@ -107,7 +109,8 @@ async def _advance(
         when = f"{length_in_words(lead)} before its end" if lead else "at its end"
         why = f"{when}, {event['expiresat']}{f'; {SHADOW.reason}' if shadow else ''}"
         what = "not emitted" if shadow else "emitted"
-        note = {"what": what, "expiry": item.expiry, "key": item.key, "why": why}
+        name = present.project.current_name("expiry", item.expiry)
+        note = {"what": what, "expiry": name, "key": item.key, "why": why}
         entries.append({"event_id": event["id"], "source": event["source"], "notes": [note]})
         if not shadow:
             messages.append(outbox.message(event["id"], EVENTS, event, key=item.key))

@@ -34,7 +34,8 @@ DUE = text(f"""
 _MENTIONS = text("""
     SELECT file, min(applied_at)
     FROM versions, coalesce(files ->> 'expiries.yaml', files ->> 'expiries.yml') AS file
-    WHERE strpos(file, :name) > 0 GROUP BY 1 ORDER BY 2
+    WHERE EXISTS (SELECT FROM unnest(CAST(:names AS text[])) AS n WHERE strpos(file, n) > 0)
+    GROUP BY 1 ORDER BY 2
 """)
 _OPEN_SWEEP = text("""
     SELECT id, last_at FROM firings
@@ -60,10 +61,12 @@ async def claim(
     return [Item(*row) for row in await tx.execute(DUE, which | {"most": most})]
 
 
-async def defined_at(tx: Tx, name: str) -> datetime:
-    """When the first version that has this expiry was applied."""
-    mentions = await tx.execute(_MENTIONS, {"name": name})
-    having = (at for file, at in mentions if name in (read_document("expiries", file)[0] or ()))
+async def defined_at(tx: Tx, names: Sequence[str]) -> datetime:
+    """When the first version that has an expiry of one of these names was applied."""
+    mentions = await tx.execute(_MENTIONS, {"names": list(names)})
+    having = (
+        at for file, at in mentions if {*names} & {*(read_document("expiries", file)[0] or ())}
+    )
     return next(having, BEFORE_ANY_EVENT)
 
 

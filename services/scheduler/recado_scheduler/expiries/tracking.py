@@ -31,7 +31,9 @@ class Tracker:
         project, changes, notes, dated = present.project, [], [], []
         for name, expiry in project.expiries.items():
             if name not in self._defined_at:
-                self._defined_at[name] = await store.defined_at(tx, name)
+                self._defined_at[name] = await store.defined_at(
+                    tx, project.renames.names("expiry", name)
+                )
             for arrival in arrivals:
                 if arrival.event.type not in expiry.verbs:
                     continue

@@ -52,7 +52,9 @@ async def _turn(service: Service, name: str, tx: Tx) -> None:
         return
     # Read under the lock, so that no replica takes a schedule back to older definitions.
     present = await service.catalog.present(tx)
-    schedule = present.project.schedules.get(name)
+    schedule = _called(present, name)
+    if schedule and schedule.stored_as != name:
+        schedule = None  # It was merged into another, which has a row of its own.
     calendar = repr(schedule.calendar) if schedule else None
     state.version = present.version
     if calendar != state.calendar:
@@ -79,14 +81,18 @@ async def _turn(service: Service, name: str, tx: Tx) -> None:
 async def _by_hand(service: Service, tx: Tx, task: tasks.Task) -> Outcome | None:
     present = await service.catalog.present(tx)
     await store.add_new(tx, present)
-    schedule = present.project.schedules.get(task.payload["schedule"])
-    if not schedule or not (state := await store.lock(tx, schedule.name, wait=True)):
+    schedule = _called(present, task.payload["schedule"])
+    if not schedule or not (state := await store.lock(tx, schedule.stored_as, wait=True)):
         return Skipped("the schedule is no longer defined")
     await _free_if_ended(tx, state, schedule, present.now)
     asked = (task.payload["firing"], task.payload["by"])
     await _carry_out(tx, service, [_fire(service, present, schedule, state, present.now, asked)])
     await store.save(tx, state)
     return None
+
+
+def _called(present: Present, name: str) -> Schedule | None:
+    return present.project.schedules.get(present.project.current_name("schedule", name))
 
 
 async def _free_if_ended(tx: Tx, state: store.State, schedule: Schedule, now: datetime) -> None:

@@ -60,12 +60,12 @@ def fire(
     by_hand: tuple[str, str] | None = None,
 ) -> Firing:
     """`holder` is earlier work that has the lock. `by_hand` is the firing's id and who asked."""
-    own_id, by = by_hand or (firing_id(schedule.name, instant), None)
-    firing = Firing(own_id, schedule.name, instant, instant, "skipped", by=by)
+    own_id, by = by_hand or (firing_id(schedule.stored_as, instant), None)
+    firing = Firing(own_id, schedule.stored_as, instant, instant, "skipped", by=by)
     scope, condition = schedule.scope(project.app, instant, now), schedule.timing.condition
     event: dict[str, Any] = {
         "id": own_id,
-        "source": source_of(schedule.name),
+        "source": source_of(schedule.stored_as),
         "time": now.isoformat(),
         "scheduledat": scope.names["instant"]["at"],
     }
@@ -88,7 +88,7 @@ def fire(
                 event["type"], event["subject"] = kind.text(scope), subject and subject.text(scope)
                 whole = _checked(event | {"data": data.value(scope) if data else {}}, now)
                 firing.outcome = "emitted"
-                firing.task = outbox.message(own_id, EVENTS, whole, key=schedule.name)
+                firing.task = outbox.message(own_id, EVENTS, whole, key=schedule.stored_as)
             case JobCall(name=name, args=args) as call:
                 firing.outcome = "dispatched"
                 firing.task = jobs.dispatch(

@@ -62,7 +62,7 @@ _RECORD = text(f"""
 
 
 async def add_new(tx: Tx, present: Present) -> None:
-    await over_rows(tx, _ADD, list(present.project.schedules))
+    await over_rows(tx, _ADD, [each.stored_as for each in present.project.schedules.values()])
 
 
 async def wanting_a_turn(tx: Tx, version: int) -> list[str]:

@@ -28,7 +28,8 @@ def _lane(service: Service, client: Client, lane_name: str) -> Lane:
 
     async def prepare(tx: Tx, claimed: Sequence[Task]) -> None:
         # The live version first, so that mending a connection reaches the runs that wait on it.
-        live = (await service.catalog.project(tx, None)).app.connections.get(name)
+        newest = await service.catalog.project(tx, None)
+        live = newest.app.connections.get(newest.current_name("connection", name))
         for task in claimed:
             project = None if live else await service.catalog.project(tx, task.version)
             task.context = project.app.connections.get(name) if project else live

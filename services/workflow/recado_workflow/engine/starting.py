@@ -82,7 +82,7 @@ def unique_key(turn: Turn) -> str | None:
     if flow.unique is None or turn.run.parent_id or turn.run.mode == "test":
         return None
     value = flow.unique.key.value(turn.scope)
-    key = match_key(Shape(flow.name, ()), [value])
+    key = match_key(Shape(turn.project.renames.stored_as("flow", flow.name), ()), [value])
     if key is None or value == "":
         raise BadInput(f"the unique key must be text or a number: {flow.unique.key.source}")
     return derive("unique", key)

@@ -44,14 +44,15 @@ async def take_events(
         if not (flows := project.flows_for(event.type)):
             notes.append({"what": "stored", "why": "no flow starts on this type of event"})
         for flow in flows:
-            if arrival.historic or flow.name in paused:
+            stored_as = project.renames.stored_as("flow", flow.name)
+            if arrival.historic or stored_as in paused:
                 why = HISTORIC if arrival.historic else "the flow is paused"
                 notes.append({"what": "skipped", "why": why, "flow": flow.name})
                 continue
             if quiet := event.attributes.get(QUIET):
                 notes.append({"what": "skipped", "why": str(quiet)[:200], "flow": flow.name})
                 continue
-            run_id = derive(arrival.key, "flow", flow.name)
+            run_id = derive(arrival.key, "flow", stored_as)
             run = new_run(run_id, flow, present.version, mode, event, arrival.key)
             run.state.conditional = True
             candidates.append(Candidate(run, notes))

@@ -83,7 +83,8 @@ def _load(file: Path) -> dict[str, Job[...]]:
         raise ImportError("its name must end in .py")
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
-    return {each.name: each for each in vars(module).values() if isinstance(each, Job)}
+    jobs = [each for each in vars(module).values() if isinstance(each, Job)]
+    return {name: job for job in jobs for name in job.names}
 
 
 def _options(job: Job[...]) -> dict[str, Any]:

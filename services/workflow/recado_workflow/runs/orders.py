@@ -37,10 +37,11 @@ async def _obey(service: Service, shapes: Shapes, tx: Tx, task: Task) -> Outcome
 
 async def _start(service: Service, tx: Tx, present: Present, task: Task) -> Outcome | None:
     order = task.payload
-    flow = present.project.flows.get(order["flow"])
+    flow = present.project.flows.get(present.project.current_name("flow", order["flow"]))
     if flow is None:
         return Failed(f"flow {order['flow']} is no longer defined", "template")
-    if order["mode"] == "production" and flow.name in await store.paused_flows(tx):
+    stored_as = present.project.renames.stored_as("flow", flow.name)
+    if order["mode"] == "production" and stored_as in await store.paused_flows(tx):
         return Skipped("the flow is paused")
     mode: Mode = "shadow" if service.settings.shadow and order["mode"] != "test" else order["mode"]
     trigger = event_from_json(order["trigger"], present.now)

@@ -44,7 +44,7 @@ async def list_flows(tx: Tx, catalog: Catalog) -> list[FlowSummary]:
     changes = await _changes(tx, catalog)
     summaries = []
     for name, flow in sorted(project.flows.items()):
-        paused, retention = settings.get(name, (False, None))
+        paused, retention = settings.get(project.renames.stored_as("flow", name), (False, None))
         trigger, timed = flow.trigger, project.schedules.get(f"flow:{name}")
         summaries.append(
             FlowSummary(
@@ -95,6 +95,7 @@ async def set_retention(
 
 async def _set(tx: Tx, catalog: Catalog, name: str, **values: object) -> FlowSummary:
     await live_flow(tx, catalog, name)
-    row = insert(flow_settings).values(flow=name, **values)
+    stored_as = (await live(tx, catalog)).project.renames.stored_as("flow", name)
+    row = insert(flow_settings).values(flow=stored_as, **values)
     await tx.execute(row.on_conflict_do_update(index_elements=["flow"], set_=values))
     return next(each for each in await list_flows(tx, catalog) if each.name == name)
