@@ -29,3 +29,28 @@ def test_a_file_full_of_unclosed_tags_stays_text(opening):
 
 def test_an_unclosed_tag_does_not_swallow_the_next():
     assert outline_of("{{ a {{ data.b }} c") == ("{{ a ", None, " c")
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        '<p style="color: {{ data.colour }}">Hola</p>',
+        '<a href="ftp://example.com">Archivos</a>',
+        "<!-- {{ app.name }} -->",
+        "<style>p { color: {{ data.colour }} }</style>",
+        '<div\nstyle="color: {{ data.colour }}"\nalign="left">',
+        "{{ app.name | uper }}",
+        "{% if app.name = 1 %}{% endif %}",
+    ],
+)
+def test_a_mistake_in_a_layout_is_reported_on_its_line(mistake):
+    head = "<html>\n<body>{{ content }}" + ("\n" if "\n" in mistake else "\n\n")
+    layout = f"{head}{mistake}\n<p>{{{{ year }}}}</p>\n</body>\n</html>"
+    with pytest.raises(InvalidProject) as raised:
+        build({"recado.yaml": "name: Tienda", "mail/layout.html": layout})
+    assert [problem.line for problem in raised.value.problems] == [4]
+
+
+def test_a_tag_in_the_theme_is_reported_on_its_line():
+    with pytest.raises(InvalidProject, match=r"theme\.css:2: the mail theme holds only CSS"):
+        build({"recado.yaml": "name: T", "mail/theme.css": "\n<style>\np { color: red }\n</style>"})

@@ -14,7 +14,31 @@ MAX_FILENAME = 120
 KEYS = ("filename", "content_type", "content")
 
 _TYPE = re.compile(r"[\w.+-]{1,64}/[\w.+-]{1,127}(; ?[\w-]{1,32}=[\w.+-]{1,64}){0,3}", re.ASCII)
-_TYPES = MimeTypes()  # Python's own table, not the machine's, so that replicas agree.
+_OFFICE = "application/vnd.openxmlformats-officedocument"
+_OPEN_DOCUMENT = "application/vnd.oasis.opendocument"
+_TYPES = {
+    # Python's own table, not the machine's, so that replicas agree.
+    **MimeTypes().types_map[True],
+    ".7z": "application/x-7z-compressed",
+    ".docx": f"{_OFFICE}.wordprocessingml.document",
+    ".epub": "application/epub+zip",
+    ".gz": "application/gzip",
+    ".ics": "text/calendar",
+    ".m4a": "audio/mp4",
+    ".md": "text/markdown",
+    ".odp": f"{_OPEN_DOCUMENT}.presentation",
+    ".ods": f"{_OPEN_DOCUMENT}.spreadsheet",
+    ".odt": f"{_OPEN_DOCUMENT}.text",
+    ".ogg": "audio/ogg",
+    ".pkpass": "application/vnd.apple.pkpass",
+    ".pptx": f"{_OFFICE}.presentationml.presentation",
+    ".rar": "application/vnd.rar",
+    ".rtf": "application/rtf",
+    ".vcf": "text/vcard",
+    ".webp": "image/webp",
+    ".xlsm": "application/vnd.ms-excel.sheet.macroEnabled.12",
+    ".xlsx": f"{_OFFICE}.spreadsheetml.sheet",
+}
 _UNKNOWN_TYPE = "application/octet-stream"
 
 
@@ -69,7 +93,7 @@ def _filename(given: Any) -> str:
 
 def _content_type(given: Any, filename: str) -> str:
     if not given:
-        given = _TYPES.types_map[True].get("." + filename.rpartition(".")[2].lower(), _UNKNOWN_TYPE)
+        given = _TYPES.get("." + filename.rpartition(".")[2].lower(), _UNKNOWN_TYPE)
     if not isinstance(given, str) or not _TYPE.fullmatch(given.strip()):
         raise BadInput("its `content_type` must look like application/pdf")
     # MIME forbids base64 for these, and a reader would look for parts inside.

@@ -1,6 +1,7 @@
 """A mail in its layout. Parsing and inlining are done once per outline, not once per mail."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -9,13 +10,16 @@ from html import escape
 from importlib.resources import files
 from zoneinfo import ZoneInfo
 
+from babel import Locale
 from css_inline import CSSInliner, InlineError
 
 from recado.render.errors import InvalidTemplate, Mistake, did_you_mean
 from recado.render.expressions import RenderError, Scope, Template
+from recado.render.locales import known_locale
 from recado.render.mail.html import content_html, place_slots
 from recado.render.mail.markdown import parse
 from recado.render.mail.slots import (
+    JINJA,
     Outline,
     Skeleton,
     Slots,
@@ -30,7 +34,10 @@ SHORT_OUTLINES_KEPT = 512
 LONG_OUTLINE = 300
 """More pieces than this come from a loop. Only the last is kept, for the event's other mails."""
 
-_NAMES = ("app", "data", "digest", "event", "recipient", "subject", "lang", "year", "unsubscribe")
+_NAMES = (
+    *("app", "data", "digest", "event", "recipient"),
+    *("subject", "lang", "dir", "year", "unsubscribe"),
+)
 _FOOTER_VALUES = 4
 _MARKS = {"content": "\ufdd3", "preheader": "\ufdd4"}
 _MARKED = re.compile(r"\{\{-?\s*(content|preheader)\s*(?:\|\s*safe\s*)?-?\}\}")
@@ -49,19 +56,27 @@ class MailLayout:
 
     def __init__(self, html: str | None = None, css: str | None = None) -> None:
         source = _built_in("layout.html") if html is None else html.removeprefix("\ufeff")
-        source = _MARKED.sub(lambda found: _MARKS[found[1]], source)
+        source = _MARKED.sub(_mark, source)
         if _MARKS["content"] not in source:
             raise RenderError("the mail layout has no `{{ content }}` to show the mail in")
         self._layout = Template(source)
         if mistakes := _unknown_names(self._layout):
             raise InvalidTemplate(mistakes)
-        self._css = _built_in("theme.css") + (css or "").removeprefix("\ufeff")
-        if "</style" in self._css.lower():
-            raise RenderError("the mail theme holds only CSS: remove its <style> tags")
+        self.reads = self._layout.reads
+        css = (css or "").removeprefix("\ufeff")
+        if "</style" in css.lower():
+            line = css.count("\n", 0, len(re.split("(?i)</?style", css)[0])) + 1
+            advice = "remove its <style> tags"
+            raise InvalidTemplate([Mistake(line, "the mail theme holds only CSS", advice)])
+        theme = _built_in("theme.css")
+        self._css = {"ltr": theme + css, "rtl": theme + _built_in("rtl.css") + css}
         self._short = lru_cache(SHORT_OUTLINES_KEPT)(self._skeleton)
         self._long = lru_cache(1)(self._skeleton)
         # A trial finds what is wrong with the layout now, instead of failing every mail later.
-        self._skeleton((), outline_of(source), False)
+        if problem := self._trial(source):
+            line = self._line_of(problem, source) if html else 1
+            advice = "correct it, or remove the file to use the built-in one"
+            raise InvalidTemplate([Mistake(line, problem, advice)])
 
     def render(
         self,
@@ -69,21 +84,57 @@ class MailLayout:
         markdown: Template,
         scope: Scope,
         unsubscribe: Mapping[str, str] | None = None,
+        subject_scope: Scope | None = None,
     ) -> MailContent:
-        """The mail for the scope's recipient. Whatever a `{{ }}` prints stays text."""
-        line = " ".join(subject.text(scope).split())
+        """The mail for the scope's recipient. Whatever a `{{ }}` prints stays text.
+
+        `subject_scope` is for a subject that is in another language than the body.
+        """
+        line = " ".join(subject.text(subject_scope or scope).split())
         app, year = scope.names["app"], _year(scope)
         lang = scope.locale.replace("_", "-")
-        extras = {"subject": line, "lang": lang, "year": year, "unsubscribe": unsubscribe}
+        direction = _direction(scope.locale)
+        extras = {
+            "subject": line,
+            "lang": lang,
+            "dir": direction,
+            "year": year,
+            "unsubscribe": unsubscribe,
+        }
         layout_scope = Scope({**scope.names, **extras}, scope.locale, scope.timezone)
         values: list[str] = [str(year), app["name"]]
         values += (unsubscribe["label"], unsubscribe["url"]) if unsubscribe else ("", "")
         body = take_values(markdown.parts(scope), values)
         frame = take_values(self._layout.parts(layout_scope), values)
         build = self._long if len(body) + len(frame) > LONG_OUTLINE else self._short
-        return MailContent(line, *build(body, frame, bool(unsubscribe)).fill(values, app))
+        skeleton = build(body, frame, bool(unsubscribe), direction)
+        return MailContent(line, *skeleton.fill(values, app))
 
-    def _skeleton(self, body: Outline, frame: Outline, unsubscribe: bool) -> Skeleton:
+    def _trial(self, source: str) -> str | None:
+        """What would fail every mail in this layout."""
+        try:
+            self._skeleton((), outline_of(source), False, "ltr")
+        except RenderError as error:
+            return str(error)
+        return None
+
+    def _line_of(self, problem: str, source: str) -> int:
+        """The CSS inliner keeps no positions, so this tries the layout with less and less in it."""
+        lines = source.split("\n")
+
+        def with_values_of(count: int) -> bool:
+            rest = JINJA.sub("", "\n".join(lines[count:]))
+            return self._trial("\n".join([*lines[:count], rest])) == problem
+
+        def with_only(count: int) -> bool:
+            return self._trial("\n".join(lines[:count])) == problem
+
+        has_it = with_only if with_values_of(0) else with_values_of
+        return max(bisect_left(range(len(lines)), True, key=has_it), 1)
+
+    def _skeleton(
+        self, body: Outline, frame: Outline, unsubscribe: bool, direction: str
+    ) -> Skeleton:
         footer = f"© {slot(0)} {slot(1)}" + (f"\n{slot(2)}: {slot(3)}" if unsubscribe else "")
         blocks, mistakes = parse(with_slots(body, _FOOTER_VALUES))
         if mistakes:
@@ -92,15 +143,29 @@ class MailLayout:
         slots = Slots(_FOOTER_VALUES + body.count(None) + frame.count(None))
         text = slots.shown_as("text", f"{content_text(blocks, slots)}\n\n{footer}\n")
         preheader = slots.shown_as("html line", escape(opening_words(blocks)))
+        content = content_html(blocks)
+        if direction == "rtl":
+            # Gmail drops the attributes of <html>, and a project's own layout may not set `dir`.
+            content = f'<div dir="rtl" align="right">\n{content}</div>\n'
         document = (
-            _themed(with_slots(frame, _FOOTER_VALUES + body.count(None)), self._css)
+            _themed(with_slots(frame, _FOOTER_VALUES + body.count(None)), self._css[direction])
             .replace(_MARKS["preheader"], preheader)
-            .replace(_MARKS["content"], content_html(blocks))
+            .replace(_MARKS["content"], content)
         )
         try:
             return Skeleton(place_slots(_INLINER.inline(document), slots), text, slots)
         except InlineError as error:
             raise RenderError(f"the mail's CSS can't be inlined: {error}") from None
+
+
+def _mark(found: re.Match[str]) -> str:
+    """With its line breaks, so that mistakes further down keep their lines."""
+    return _MARKS[found[1]] + "\n" * found[0].count("\n")
+
+
+@lru_cache(maxsize=1024)
+def _direction(locale: str) -> str:
+    return Locale.parse(known_locale(locale) or "en").text_direction
 
 
 def _unknown_names(layout: Template) -> list[Mistake]:
