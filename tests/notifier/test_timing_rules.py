@@ -12,10 +12,10 @@ from recado.definitions import InvalidProject, build
 from recado.messages.events import Event
 from recado.messages.text import dump_json
 from recado.rules.digests import summary
+from recado.rules.directory import Directory
 from recado.rules.outcomes import Done, Later, Skipped
 from recado.rules.quiet import Hours, quiet_until
 from recado_notifier.rules import delay, fallback
-from recado_notifier.rules.directory import Directory
 from recado_notifier.rules.notices import notices_of
 from recado_notifier.rules.pacing import Pacing
 from recado_notifier.rules.plan import Plan

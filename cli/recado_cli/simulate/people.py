@@ -10,10 +10,10 @@ from recado.messages.addresses import Recipient
 from recado.messages.events import Event
 from recado.messages.recipients import ERASED, SUBSCRIBED, UPDATED, audience_name, read_update
 from recado.rules.consent import ADDRESS, holder, mailbox
+from recado.rules.directory import Directory, Learned, learn
 from recado.rules.erasure import Person, was_erased
 from recado.rules.phones import known_phone
 from recado_notifier.recipients.changes import people_in
-from recado_notifier.rules.directory import Directory, Learned, learn
 
 
 class People:
@@ -37,9 +37,13 @@ class People:
                 self.recall(whose)
             learn(self._learned, recipient, time)
             if recipient.id in self._learned:
-                newest = {name: value for name, (value, _) in self._learned[recipient.id].items()}
-                self.directory.details.setdefault(recipient.id, {}).update(newest)
-            if address := self.directory.complete(recipient).details.get("email"):
+                known = self.directory.details.setdefault(recipient.id, {})
+                for name, (value, at) in self._learned[recipient.id].items():
+                    self.directory.updated_at.setdefault(recipient.id, {})[name] = at
+                    known[name] = value
+                    if not value:
+                        del known[name]
+            if address := self.directory.complete(recipient, time).details.get("email"):
                 self.recall(ADDRESS + mailbox(address))
 
     def change(self, project: Project, event: Event) -> None:
@@ -67,6 +71,7 @@ class People:
         )
         self.erased |= dict.fromkeys({id_, *Person(id_, None, list(addresses)).marks}, time)
         self._learned.pop(id_, None)
+        self.directory.updated_at.pop(id_, None)
         self.directory.preferences.pop(id_, None)
         for members in self.audiences.values():
             members.pop(id_, None)

@@ -4,19 +4,19 @@ from collections.abc import Callable, Sequence
 
 from recado.messages.recipients import TYPES
 from recado.rules.consent import holder
+from recado.rules.directory import Learned, adds_to, learn
 from recado.rules.tasks import NewTask
 from recado.runtime.intake import Arrival
 from recado.runtime.transactions import MOST_ROWS, TooMuch
 from recado.store import deliveries, failures, tasks
+from recado.store.directory import load as load_directory
 from recado.store.recipients import remember
 from recado.store.sql import Tx
 from recado.store.versions import Present
 from recado_notifier.audiences import store as fanouts
 from recado_notifier.channels import inbox
-from recado_notifier.recipients import store as recipients
 from recado_notifier.recipients.changes import apply_changes, pass_by_erased
 from recado_notifier.rules.delay import cancels_in
-from recado_notifier.rules.directory import Learned, adds_to, learn
 from recado_notifier.rules.notices import Notice, notices_of
 from recado_notifier.rules.pacing import Pacing
 from recado_notifier.rules.plan import Plan
@@ -68,7 +68,7 @@ async def carry_out(
     ):
         await remember(tx, learned)
         learned = {}
-    directory = await recipients.load(tx, ids)
+    directory = await load_directory(tx, ids, (notice.event.as_of for notice in notices))
     if paced:
         notices = await pace(tx, Pacing(present.now, directory, shadow), notices)
     plan = Plan(present.now, present.version, directory, shadow)

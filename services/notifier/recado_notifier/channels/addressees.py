@@ -7,20 +7,20 @@ from datetime import datetime, timedelta
 from recado.definitions import Notification, Project
 from recado.definitions.content import recipient_scope
 from recado.messages.addresses import Recipient
-from recado.messages.events import event_from_json
+from recado.messages.events import Event, event_from_json
 from recado.render.expressions import Scope
 from recado.render.locales import known_timezone
 from recado.rules import quiet
 from recado.rules.consent import ADDRESS, holder, mailbox, suppressed
+from recado.rules.directory import Directory
 from recado.rules.outcomes import Failed, Later, Outcome, Skipped
 from recado.store import preferences, suppressions
+from recado.store.directory import load as load_directory
 from recado.store.sql import Tx
 from recado.store.tasks import Task
 from recado.store.versions import Catalog
-from recado_notifier.recipients import store as recipients
 from recado_notifier.rules import fallback
 from recado_notifier.rules.content import withdrawn
-from recado_notifier.rules.directory import Directory
 from recado_notifier.rules.plan import ADDRESSES
 from recado_notifier.timing import store as timing
 
@@ -31,6 +31,7 @@ class Addressee:
 
     project: Project
     notification: Notification
+    event: Event
     recipient: Recipient
     address: str
     """As it was given."""
@@ -41,18 +42,19 @@ class Addressee:
         return (zone and known_timezone(zone)) or self.project.app.timezone
 
     def scope(self, task: Task) -> Scope:
-        return recipient_scope(self.project, event_from_json(task.payload["event"]), self.recipient)
+        return recipient_scope(self.project, self.event, self.recipient)
 
 
 async def look_up(catalog: Catalog, tx: Tx, claimed: Sequence[Task]) -> None:
     """A lane's `prepare`, for `addressee` to read."""
     people = [Recipient(**task.payload["recipient"]) for task in claimed]
-    directory = await recipients.load(tx, {key for person in people if (key := holder(person))})
+    times = [event_from_json(task.payload["event"]).as_of for task in claimed]
+    directory = await load_directory(tx, {key for each in people if (key := holder(each))}, times)
     mailboxes = {
         mailbox(address)
-        for task, person in zip(claimed, people, strict=True)
+        for task, person, as_of in zip(claimed, people, times, strict=True)
         if task.payload["channel"] == "mail"
-        and (address := directory.complete(person).details.get("email"))
+        and (address := directory.complete(person, as_of).details.get("email"))
     }
     directory.preferences |= await preferences.load(tx, [ADDRESS + each for each in mailboxes])
     words = await suppressions.load(tx, "mail", mailboxes)
@@ -76,7 +78,8 @@ def addressee(task: Task, address_wait: timedelta) -> Addressee | Outcome:
     notification = project.notifications.get(name)
     if notification is None or channel not in notification.channels:
         return withdrawn(name, channel)
-    recipient = directory.complete(Recipient(**task.payload["recipient"]))
+    event = event_from_json(task.payload["event"])
+    recipient = directory.complete(Recipient(**task.payload["recipient"]), event.as_of)
     if reason := notification.objection(directory.preferences_of(recipient), channel):
         return Skipped(reason)
     if address := recipient.details.get(ADDRESSES[channel]):
@@ -87,7 +90,7 @@ def addressee(task: Task, address_wait: timedelta) -> Addressee | Outcome:
             reason := notification.objection(directory.preferences_at(recipient, address), channel)
         ):
             return Skipped(f"{reason}, from a mail to this address without an id")
-        to = Addressee(project, notification, recipient, address)
+        to = Addressee(project, notification, event, recipient, address)
         hours = project.quiet_hours_of(notification)
         return (hours and quiet.hold(hours, to.timezone, task.claimed_at)) or to
     noun = "mail address" if channel == "mail" else "phone number"

@@ -9,11 +9,11 @@ from recado.definitions.content import addressed
 from recado.messages.addresses import Recipient
 from recado.messages.ids import derive
 from recado.messages.text import BadInput
+from recado.rules.directory import Directory
 from recado.rules.tasks import PRIORITIES, NewTask
 from recado_notifier.rules import digest, throttle
 from recado_notifier.rules.delay import Delay, delay_of
 from recado_notifier.rules.digest import Window
-from recado_notifier.rules.directory import Directory
 from recado_notifier.rules.notices import Notice
 
 TIMER_LANE = "timers"
@@ -135,7 +135,7 @@ class Pacing:
         if notice.group:
             return Passage(notice, recipient, notice.group), None
         notification = notice.notification
-        scope = addressed(notice.scope, self.directory.complete(recipient))
+        scope = addressed(notice.scope, self.directory.complete(recipient, notice.event.as_of))
         rule = notification.digest or notification.throttle
         key = rule.key.text(scope) if rule and rule.key else ""
         group = derive(notification.name, recipient.identity, key)

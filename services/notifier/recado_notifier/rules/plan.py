@@ -9,9 +9,9 @@ from recado.messages.addresses import Recipient
 from recado.messages.ids import derive
 from recado.messages.text import BadInput
 from recado.rules.delivery import HISTORIC, SHADOW, NewDelivery, State
+from recado.rules.directory import Directory
 from recado.rules.secrets import mask_text
 from recado.rules.tasks import PRIORITIES, NewFailure, NewTask
-from recado_notifier.rules.directory import Directory
 from recado_notifier.rules.linking import link
 from recado_notifier.rules.notices import Notice
 
@@ -90,7 +90,7 @@ class Plan:
         ):
             return self._fail(delivery, "expired", "it was already too late to send")
         try:
-            scope = addressed(notice.scope, self.directory.complete(recipient))
+            scope = addressed(notice.scope, self.directory.complete(recipient, notice.event.as_of))
             data = inbox_item(notice.notification, scope)
         except BadInput as error:
             return self._fail(delivery, "template", str(error))

@@ -17,16 +17,23 @@ class Directory:
     """What is known about the recipients of one batch."""
 
     details: dict[str, dict[str, str]] = field(default_factory=dict)
+    updated_at: dict[str, dict[str, datetime]] = field(default_factory=dict)
+    """When each detail was last given or cleared. Times before the batch's events may be absent."""
     preferences: dict[str, dict[tuple[str, str], bool]] = field(default_factory=dict)
     suppressions: dict[str, str | None] = field(default_factory=dict)
     """The reason, by mailbox. Looked up only at the moment of sending."""
 
-    def complete(self, recipient: Recipient) -> Recipient:
-        """The recipient as their event gave them, with what it left out filled in."""
-        known = self.details.get(recipient.id or "")
-        if not known:
+    def complete(self, recipient: Recipient, as_of: datetime) -> Recipient:
+        """The recipient as an event of that time gave them, brought up to date.
+
+        What it left out is filled in, and what a later event changed or cleared follows that one.
+        """
+        if (known := self.details.get(recipient.id or "")) is None:
             return recipient
-        return Recipient(recipient.id, known | recipient.details, recipient.role)
+        own = recipient.details
+        if times := self.updated_at.get(recipient.id or ""):
+            own = {name: value for name, value in own.items() if times.get(name, as_of) <= as_of}
+        return Recipient(recipient.id, known | own, recipient.role)
 
     def preferences_of(self, recipient: Recipient) -> Preferences:
         return self.preferences.get(recipient.id or holder(recipient) or "", _NO_PREFERENCES)
