@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter
 
+from recado.messages.cancels import CancelOn
 from recado.messages.commands import Id
 
 Channel = Literal["whatsapp", "sms"]
@@ -89,6 +90,13 @@ class Send(BaseModel, frozen=True):
     quiet_hours: tuple[time, time, str] | None = None
     """From when until when it waits, and in which zone."""
     recipient_id: str | None = None
+    given: dict[str, str] = {}
+    """What its event said of the recipient's phone and zone. Remembered details do the rest."""
+    as_of: AwareDatetime | None = None
+    """The age of that event's data. A later change of phone, or an erasure, reaches the message."""
+    reply_in: str | None = None
+    """The conversation that started its run. There, it goes whatever the recipient's choices."""
+    cancel_on: list[list[CancelOn]] = []
     choosable: Choosable | None = None
     """With it, the recipient's preferences are checked before each attempt."""
     event_id: str | None = None

@@ -13,7 +13,8 @@ cancels = Table(
     required("type"),
     moment("time", nullable=False),
     written_at("stored_at"),
-    comment="Events that may cancel a delayed notification, by match key and without data.",
+    Column("reason", Text),
+    comment="Events that may cancel a message, by match key. Cancelled runs and fan-outs.",
 )
 
 delay_keys = Table(
