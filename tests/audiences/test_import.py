@@ -72,9 +72,24 @@ def test_another_run_brings_read_marks_and_undoes_nothing(laravel, club):
 
     counts = json.loads(laravel.run().stdout)
 
-    assert counts == {"imported": 1, "marked_read": 1, "unchanged": 2, "erased": 2, "bad": 0}
+    changed = {"imported": 1, "marked_read": 1, "corrected": 0}
+    assert counts == changed | {"unchanged": 2, "erased": 2, "bad": 0}
     read = {id_: item["read_at"] is not None for id_, item in laravel.items().items()}
     assert read == {read_there: True, read_here: True, new: False}
+
+
+def test_another_run_corrects_the_time_zone_and_one_that_names_none_leaves_it(laravel, club):
+    read_there, read_here = laravel.add(read_at="2026-03-01 10:00"), laravel.add()
+    laravel.run()
+    club.query("UPDATE notifications SET read_at = '2026-04-01 00:00Z' WHERE id = %s", read_here)
+
+    assert json.loads(laravel.run("--timezone", "America/Mexico_City").stdout)["corrected"] == 2
+    laravel.run()
+
+    items = laravel.items()
+    assert items[read_there]["created_at"] == datetime(2026, 3, 1, 15, tzinfo=UTC)
+    assert items[read_there]["read_at"] == datetime(2026, 3, 1, 16, tzinfo=UTC)
+    assert items[read_here]["read_at"] == datetime(2026, 4, 1, tzinfo=UTC)
 
 
 def test_several_notifiable_types_are_never_mixed(laravel):

@@ -28,6 +28,7 @@ Key = Annotated[list[str] | None, typer.Option(help="Where it is in `data`, such
 _COUNTS = {
     "imported": "imported",
     "marked_read": "marked as read",
+    "corrected": "with corrected times",
     "unchanged": "already brought",
     "erased": "of erased people",
     "bad": "unusable",
@@ -41,7 +42,9 @@ def laravel(
         str, typer.Argument(envvar="LARAVEL_DATABASE_URL", help="pgsql://… or mysql://…")
     ],
     *,
-    timezone: Annotated[str, typer.Option(help="The `timezone` of config/app.php.")] = "UTC",
+    timezone: Annotated[
+        str | None, typer.Option(help="The `timezone` of config/app.php.", show_default="UTC")
+    ] = None,
     notifiable_type: Annotated[str | None, typer.Option(help="Such as User.")] = None,
     table: str = "notifications",
     title_key: Key = None,
@@ -51,7 +54,7 @@ def laravel(
 ) -> None:
     """Copy a `notifications` table into the inbox. It can be run again, and sends nothing."""
     try:
-        zone = ZoneInfo(timezone)
+        zone = ZoneInfo(timezone or "UTC")
     except (ZoneInfoNotFoundError, ValueError, OSError):
         fail(f"--timezone: {timezone!r} is not a zone such as America/Mexico_City")
     given = {"title": title_key, "body": body_key, "link": link_key}
@@ -59,8 +62,9 @@ def laravel(
     settings, rows = load_settings(Settings), source.notifications(table)
     with source.opened(source.source_url(database_url)) as db:
         kind, total = source.choose_type(db, rows, notifiable_type)
-        _report(f"{total:,} rows of {kind or table}, with times in {timezone}")
-        counts = complete(_copy(settings, source.batches(db, rows, kind), reading, total))
+        _report(f"{total:,} rows of {kind or table}, with times in {zone}")
+        batches = source.batches(db, rows, kind)
+        counts = complete(_copy(settings, batches, reading, total, correct_times=bool(timezone)))
     if as_json:
         print_json({name: counts[name] for name in _COUNTS})
     else:
@@ -70,7 +74,12 @@ def laravel(
 
 
 async def _copy(
-    settings: Settings, batches: Iterable[Sequence[RowMapping]], reading: Reading, total: int
+    settings: Settings,
+    batches: Iterable[Sequence[RowMapping]],
+    reading: Reading,
+    total: int,
+    *,
+    correct_times: bool,
 ) -> Counter[str]:
     counts: Counter[str] = Counter()
     reported_at = time.monotonic()
@@ -86,7 +95,7 @@ async def _copy(
                     counts["bad"] += 1
                     _report(f"Row {row['id']} was left out: {error}")
             async with db.begin() as tx:
-                counts += await store.write(tx, items)
+                counts += await store.write(tx, items, correct_times=correct_times)
             if time.monotonic() - reported_at > _SECONDS_BETWEEN_REPORTS:
                 reported_at = time.monotonic()
                 _report(f"{counts.total():,} of {total:,}")
