@@ -55,3 +55,8 @@ def test_history_on_the_topic_updates_recipients_and_mails_nobody(shop):
     shop.send(order(ana["id"], 8), timestamp_ms=now - DAY_MS)
     settle(shop)
     assert [mail["Subject"] for mail in shop.smtp.mails_to(ana["email"])] == ["Pedido 8"]
+
+    # The system that Recado replaces has sent this one, though it reached Kafka late.
+    shop.send(late := order(ana["id"], 9) | {"time": "2019-12-31T23:59:59Z"})
+    settle(shop)
+    assert "before this installation began" in traced(shop, late)[0]["why"]

@@ -88,7 +88,7 @@ class Intake:
         for arrival in recent:
             if arrival.key in unseen:
                 unseen.remove(arrival.key)
-                arrival.historic = arrival.recorded_at < present.send_from
+                arrival.historic = present.is_historic(arrival.recorded_at, arrival.event.time)
                 arrival.notes = []
                 new.append(arrival)
             else:

@@ -41,7 +41,7 @@ _INSTALL = text("""
     INSERT INTO installation SELECT now() - interval '1 hour'
     WHERE NOT EXISTS (SELECT FROM installation)
 """)
-_MOVE = text("UPDATE installation SET send_from = :send_from")
+_MOVE = text("UPDATE installation SET send_from = :send_from, send_from_given = true")
 
 
 class SchemaTooOld(Exception):

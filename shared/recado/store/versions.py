@@ -23,7 +23,9 @@ _EDITS = text("""
           FROM versions WHERE id >= :known) AS each
     WHERE id > :known ORDER BY id
 """)
-_PRESENT = text("SELECT now(), (SELECT max(id) FROM versions), send_from FROM installation")
+_PRESENT = text("""
+    SELECT now(), (SELECT max(id) FROM versions), send_from, send_from_given FROM installation
+""")
 
 
 class NothingApplied(Exception):
@@ -46,6 +48,15 @@ class Present:
     version: int
     project: Project
     send_from: datetime
+    send_from_given: bool = False
+
+    def is_historic(self, recorded_at: datetime, happened_at: datetime) -> bool:
+        """Whether an event is from before `send_from`, and so must send nothing.
+
+        An operator gives that time to switch over from another system, which has sent whatever
+        happened earlier, however late it reached Kafka.
+        """
+        return (happened_at if self.send_from_given else recorded_at) < self.send_from
 
 
 async def publish(tx: Tx, files: Mapping[str, str]) -> Published:
@@ -69,10 +80,10 @@ class Catalog:
 
     async def present(self, tx: Tx) -> Present:
         """The database's time and the live version, as this transaction sees them."""
-        now, version, send_from = (await tx.execute(_PRESENT)).one()
+        now, version, send_from, given = (await tx.execute(_PRESENT)).one()
         if version is None:
             raise NothingApplied
-        return Present(now, version, await self.project(tx, version), send_from)
+        return Present(now, version, await self.project(tx, version), send_from, given)
 
     async def edits(self, tx: Tx) -> Mapping[int, list[str]]:
         """By version, oldest first, the files that it added or changed. Each is compared once."""

@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     Column,
     Identity,
     Index,
@@ -22,6 +23,7 @@ installation = Table(
     "installation",
     metadata,
     moment("send_from", nullable=False),
+    required("send_from_given", Boolean, server_default="false"),
     comment="One row. Records from before send_from update state and send nothing.",
 )
 
