@@ -26,7 +26,12 @@ def test_at_first_all_is_on_but_what_is_opt_in(frontend):
         plain = {"opt_in": False, "locked": False, "category": None, "listed": True}
         return {"name": name, "label": label, **plain, **differences}
 
-    assert frontend.get(PATH).json()["data"] == {
+    data = frontend.get(PATH).json()["data"]
+    assert [(row["about"], row["channels"]) for row in data.pop("switches")] == [
+        ({"notification": "offers"}, {"mail": False}),
+        ({"notification": "order-shipped"}, {"inbox": True, "mail": True}),
+    ]
+    assert data == {
         "notifications": [
             state("offers", "Offers", opt_in=True, channels={"mail": False}),
             state("order-shipped", "Order shipped", channels={"inbox": True, "mail": True}),

@@ -1,14 +1,18 @@
 """Precedence, switches, tokens and refusals, with nothing running."""
 
 from base64 import urlsafe_b64decode
+from copy import deepcopy
+from itertools import product
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recado.definitions import InvalidProject, build
+from recado.definitions.choices import members_of
+from recado.definitions.switches import Chosen, is_on
 from recado.rules.links import Grant, Tokens
-from recado_api.public.topics import topic_of
+from recado_api.public.topics import rows
 from recado_notifier.rules.bounces import mailbox_is_gone
 
 MAIL = "inbox: {title: A}\nmail: {subject: A, body: A}\n"
@@ -17,6 +21,8 @@ FILES = {
     "notifications/paid.yaml": f"category: orders\n{MAIL}",
     "notifications/tips.yaml": f"category: orders\nopt_in: true\n{MAIL}",
     "notifications/refund.yaml": f"category: orders\ncritical: true\n{MAIL}",
+    "notifications/sent.yaml": f"category: orders\n{MAIL}",
+    "notifications/gift.yaml": f"category: offers\n{MAIL}",
     "notifications/sale.yaml": f"category: offers\n{MAIL}",
 }
 PROJECT = build(FILES)
@@ -43,27 +49,73 @@ def test_the_narrowest_choice_decides(name, choices, objection):
     assert reason.endswith(objection) if objection else reason is None
 
 
-SCOPES = st.sampled_from(["*", "paid", "tips", "sale", ORDERS, OFFERS])
-CHOICES = st.dictionaries(st.tuples(SCOPES, st.sampled_from(["*", "mail", "inbox"])), st.booleans())
+SCOPES = st.sampled_from(["*", "paid", "sent", "tips", "sale", "gift", ORDERS, OFFERS])
+KEYS = st.tuples(SCOPES, st.sampled_from(["*", "mail", "inbox"])).filter(lambda k: k != ("*", "*"))
+STORED = st.dictionaries(KEYS, st.booleans(), max_size=5)
+STEPS = st.lists(st.tuples(st.sampled_from(["choose", "switch"]), KEYS, st.booleans()), max_size=6)
 
 
-def switch(topic, choices, on):
-    after = choices | topic.switched(choices, "mail", on=on)
-    return {key: enabled for key, enabled in after.items() if enabled is not None}
+def sent(chosen):
+    return {
+        (name, channel)
+        for name, each in PROJECT.notifications.items()
+        for channel in each.channels
+        if not each.critical and not each.objection(chosen.preferences, channel)
+    }
 
 
-@settings(derandomize=True, deadline=None)
-@given(CHOICES, st.sampled_from(["paid", "sale"]), st.booleans())
-def test_a_switch_works_whatever_was_chosen_and_moves_no_other_channel(choices, name, on):
-    topic = topic_of(PROJECT, name, "en")
-    after = switch(topic, choices, on)
-    assert topic.is_on(after, "mail") == on
-    assert topic.is_on(after, "inbox") == topic.is_on(choices, "inbox")
+def switches(chosen):
+    """As a page shows them."""
+    shown = rows(PROJECT, chosen.preferences, "en", ())
+    whole = {("*", c): chosen.preferences.get(("*", c), True) for c in ("mail", "inbox")}
+    return whole | {(r.topic.scope, c): on for r in shown for c, on in r.switches.items()}
 
 
-def test_undoing_an_unsubscribe_opts_into_nothing_new():
-    topic = topic_of(PROJECT, "paid", "en")
-    assert switch(topic, switch(topic, {}, False), True) == {}
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(STORED, STEPS)
+def test_whatever_was_chosen_each_switch_tells_the_truth_and_off_then_on_restores(stored, steps):
+    start = Chosen(stored)
+    for how, key, enabled in steps:
+        getattr(start, how)(PROJECT, {key: enabled})
+    before, shown = sent(start), switches(start)
+    for name, channel in product(["paid", "sent", "tips", "sale", "gift"], ["mail", "inbox"]):
+        category = f"category:{PROJECT.notifications[name].category}"
+        nearest = shown.get((name, channel), shown[category, channel])
+        assert nearest == ((name, channel) in before)
+    for (scope, channel), on in shown.items():
+        chosen = deepcopy(start)
+        chosen.switch(PROJECT, {(scope, channel): not on})
+        beneath = {(each.name, channel) for each in members_of(PROJECT, scope)}
+        assert sent(chosen) - beneath == before - beneath
+        if on:
+            assert not sent(chosen) & beneath
+            assert switches(chosen)[scope, channel] is False
+            chosen.switch(PROJECT, {(scope, channel): True})
+            assert (sent(chosen), switches(chosen)) == (before, shown)
+        else:
+            assert is_on(PROJECT, chosen.preferences, (scope, channel))
+
+
+@pytest.mark.parametrize("how", ["choose", "switch"])
+@pytest.mark.parametrize("scope", ["*", ORDERS, "paid"])
+def test_undoing_an_unsubscribe_opts_into_nothing_new(how, scope):
+    chosen = Chosen()
+    for enabled in (False, True):
+        getattr(chosen, how)(PROJECT, {(scope, "mail"): enabled})
+    assert chosen == Chosen()
+
+
+def test_a_category_turned_on_while_all_mail_is_off_opts_into_nothing_new():
+    chosen = Chosen({("*", "mail"): False})
+    chosen.switch(PROJECT, {(ORDERS, "mail"): True})
+    assert {name for name, channel in sent(chosen) if channel == "mail"} == {"paid", "sent"}
+
+
+def test_turning_all_mail_back_on_undoes_no_unsubscribe_made_meanwhile():
+    chosen = Chosen({("tips", "mail"): True})
+    for scope, enabled in (("*", False), (ORDERS, False), ("*", True)):
+        chosen.switch(PROJECT, {(scope, "mail"): enabled})
+    assert not [name for name, channel in sent(chosen) if channel == "mail"]
 
 
 def test_a_misspelt_category_is_a_mistake():

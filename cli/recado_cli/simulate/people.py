@@ -6,6 +6,7 @@ from datetime import datetime
 
 from recado.definitions import Project
 from recado.definitions.choices import choices_in
+from recado.definitions.switches import Chosen, Key
 from recado.messages.addresses import Recipient
 from recado.messages.events import Event
 from recado.messages.recipients import ERASED, SUBSCRIBED, UPDATED, audience_name, read_update
@@ -24,6 +25,7 @@ class People:
         self.erased: dict[str, datetime] = {}
         self.audiences: dict[str, dict[str, bool]] = defaultdict(dict)
         self._learned: Learned = {}
+        self._paused_by: dict[str, dict[Key, str]] = defaultdict(dict)
 
     def recall(self, whose: str) -> None:
         """Called before the directory's entries under this id are read or changed."""
@@ -58,9 +60,9 @@ class People:
                 audience = audience_name(event.data.get("audience"))
                 self.audiences[audience][id_] = event.type == SUBSCRIBED
                 continue
-            preferences = self.directory.preferences
-            chosen = {**preferences.get(id_, {}), **choices_in(read_update(event.data), project)}
-            preferences[id_] = {about: on for about, on in chosen.items() if on is not None}
+            preferences = self.directory.preferences.setdefault(id_, {})
+            chosen = Chosen(preferences, self._paused_by[id_])
+            chosen.choose(project, choices_in(read_update(event.data), project))
         return None
 
     def _erase(self, project: Project, id_: str, time: datetime) -> None:
@@ -71,6 +73,7 @@ class People:
         )
         self.erased |= dict.fromkeys({id_, *Person(id_, None, list(addresses)).marks}, time)
         self._learned.pop(id_, None)
+        self._paused_by.pop(id_, None)
         self.directory.updated_at.pop(id_, None)
         self.directory.preferences.pop(id_, None)
         for members in self.audiences.values():

@@ -35,18 +35,21 @@ _FORGET = text("""
 _EVERY_CHOICE = {"notification": "", "channel": ""}
 _CHOOSE = text("""
     WITH r AS (
-        SELECT * FROM json_to_recordset(:rows) AS r(notification text, channel text, enabled bool)),
+        SELECT * FROM json_to_recordset(:rows)
+        AS r(notification text, channel text, enabled bool, paused_by text)),
     forgotten AS (
         DELETE FROM preferences p USING r
         WHERE (p.recipient_id, p.notification, p.channel) = (:user, r.notification, r.channel)
           AND r.enabled IS NULL AND p.chosen_at <= coalesce(:at, p.chosen_at))
-    INSERT INTO preferences AS old (recipient_id, notification, channel, enabled, chosen_at)
+    INSERT INTO preferences AS old
+        (recipient_id, notification, channel, enabled, paused_by, chosen_at)
     SELECT :user, *, coalesce(:at, now()) FROM r
     WHERE enabled IS NOT NULL AND NOT EXISTS (
         SELECT FROM forgotten_choices f WHERE recipient_id = :user AND f.at > :at
           AND (f.notification, f.channel) IN ((r.notification, r.channel), ('', '')))
     ON CONFLICT (recipient_id, notification, channel)
-    DO UPDATE SET enabled = excluded.enabled, chosen_at = excluded.chosen_at
+    DO UPDATE
+    SET enabled = excluded.enabled, paused_by = excluded.paused_by, chosen_at = excluded.chosen_at
     WHERE old.chosen_at <= coalesce(:at, old.chosen_at)
 """)
 _ERASED = text("SELECT key, at FROM erasures WHERE key = ANY(:ids)")
@@ -67,18 +70,32 @@ async def remember(
     await over_rows(tx, _REMEMBER, rows)
 
 
+async def lock_choices(tx: Tx, recipient_id: str) -> None:
+    await tx.execute(_TAKE_TURN, {"user": recipient_id})
+
+
 async def choose(
-    tx: Tx, recipient_id: str, choices: Choices, at: datetime | None, *, replace: bool = False
+    tx: Tx,
+    recipient_id: str,
+    choices: Choices,
+    at: datetime | None,
+    *,
+    replace: bool = False,
+    paused_by: Mapping[tuple[str, str], str] | None = None,
 ) -> None:
     """Store each choice, unless it was made or forgotten after `at`. None forgets a choice.
 
     The person's own word comes with no time: it holds even where an event's clock ran ahead.
     """
     if choices or replace:
-        await tx.execute(_TAKE_TURN, {"user": recipient_id})
+        await lock_choices(tx, recipient_id)
     if replace:
         await tx.execute(_CLEAR, {"user": recipient_id})
-    rows = [{"notification": n, "channel": c, "enabled": on} for (n, c), on in choices.items()]
+    paused = paused_by or {}
+    rows = [
+        {"notification": n, "channel": c, "enabled": on, "paused_by": paused.get((n, c))}
+        for (n, c), on in choices.items()
+    ]
     await over_rows(tx, _CHOOSE, rows, user=recipient_id, at=at)
     forgotten = [_EVERY_CHOICE] if replace else [row for row in rows if row["enabled"] is None]
     await over_rows(tx, _FORGET, forgotten, user=recipient_id, at=at)

@@ -43,6 +43,8 @@ preferences = Table(
     Column("channel", Text, primary_key=True),
     required("enabled", Boolean),
     written_at("chosen_at"),
+    # Where an "on" was turned off: the level of the switch that restores it.
+    Column("paused_by", Text),
     comment="What recipients turned on and off. Notification or channel may be *.",
 )
 

@@ -10,7 +10,7 @@ from recado.messages.addresses import DETAILS, recipient_id
 from recado.messages.recipients import read_update
 from recado.rules.consent import mailbox
 from recado.rules.phones import known_phone
-from recado.store import audit, erasure, recipients, tasks
+from recado.store import audit, choices, erasure, recipients, tasks
 from recado.store.sql import Tx
 from recado.store.versions import Catalog
 from recado_api.ops.choosing import NotFound
@@ -74,8 +74,8 @@ async def update(tx: Tx, catalog: Catalog, actor: str, given: dict[str, Any]) ->
     change = read_update(given)
     now = await tx.scalar(text("SELECT clock_timestamp()"))
     if change.preferences:
-        choices = choices_in(change, await catalog.project(tx, None))
-        await recipients.choose(tx, change.id, choices, now)
+        project = await catalog.project(tx, None)
+        await choices.change(tx, project, change.id, choices_in(change, project), now)
     await recipients.remember(tx, {change.id: {k: (v, now) for k, v in change.details.items()}})
     changed = [*change.details, *(["preferences"] if change.preferences else [])]
     await audit.record(tx, actor, "recipient.update", id=change.id, changed=changed)

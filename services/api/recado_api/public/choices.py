@@ -1,25 +1,14 @@
 """What a recipient may choose, and what their choices come to."""
 
-from collections.abc import Mapping, Sequence
-from difflib import get_close_matches
+from collections.abc import Sequence
 
-from pydantic import BaseModel, Field, StrictBool
+from pydantic import BaseModel, Field
 
 from recado.definitions import Project
+from recado.definitions.choices import Preference, mistake_in
 from recado.definitions.notifications import CHANNELS
 from recado.rules.consent import ANY, CATEGORY, Preferences
-from recado_api.public.topics import Topic, categories_of, topic_of_one
-
-
-class Preference(BaseModel, extra="forbid"):
-    notification: str = Field(default=ANY, max_length=255)
-    category: str | None = Field(default=None, max_length=255, exclude_if=lambda c: c is None)
-    channel: str = Field(default=ANY, max_length=255)
-    enabled: StrictBool | None = Field(description="Null forgets the choice.")
-
-    @property
-    def scope(self) -> str:
-        return self.notification if self.category is None else CATEGORY + self.category
+from recado_api.public.topics import Row, Topic, categories_of, rows, topic_of_one
 
 
 class State(BaseModel):
@@ -35,7 +24,16 @@ class NotificationState(State):
     listed: bool = Field(description="False where it may be internal: show it no switch.")
 
 
+class Switches(BaseModel):
+    about: dict[str, str] = Field(description="Its `notification` or `category`, as in a choice.")
+    label: str
+    nested: bool = Field(description="A notification that belongs under the category before it.")
+    locked: bool
+    channels: dict[str, bool] = Field(description="How each switch stands.")
+
+
 class Overview(BaseModel):
+    switches: list[Switches] = Field(description="The rows of a preferences page, in order.")
     notifications: list[NotificationState]
     categories: list[State]
     channels: dict[str, bool] = Field(description="False where a whole channel is turned off.")
@@ -51,21 +49,23 @@ def overview(project: Project | None, preferences: Preferences, locale: str) -> 
         for (scope, channel), enabled in sorted(preferences.items())
     ]
     notifications, categories = _topics(project, locale)
+    in_the_inbox = {name for name, topic in notifications.items() if "inbox" in topic.channels}
+    shown = rows(project, preferences, locale, in_the_inbox) if project else []
     return Overview(
+        switches=[_switches(row) for row in shown],
         notifications=[_notification_state(topic, preferences) for topic in notifications.values()],
         categories=[_state(topic, preferences) for topic in categories.values()],
         channels={channel: preferences.get((ANY, channel), True) for channel in CHANNELS},
-        preferences=[each for each in stored if not _mistake(notifications, categories, each)],
+        preferences=[each for each in stored if not mistake_in(project, each)],
     )
 
 
 def mistakes(project: Project | None, choices: Sequence[Preference]) -> dict[str, list[str]]:
     """What is wrong with the choices, by field."""
-    found, topics = {}, _topics(project, "")
+    found = {}
     for index, choice in enumerate(choices):
-        if mistake := _mistake(*topics, choice):
-            field, message = mistake
-            found[f"preferences.{index}.{field}"] = [message]
+        if mistake := mistake_in(project, choice):
+            found[f"preferences.{index}.{mistake.field}"] = [mistake.message]
     return found
 
 
@@ -95,25 +95,14 @@ def _notification_state(topic: Topic, preferences: Preferences) -> NotificationS
     return NotificationState(**state, category=one.category, listed=listed)
 
 
-def _mistake(
-    notifications: Mapping[str, Topic], categories: Mapping[str, Topic], choice: Preference
-) -> tuple[str, str] | None:
-    field, name, among, channel = "notification", choice.notification, notifications, choice.channel
-    if channel not in (ANY, *CHANNELS):
-        return "channel", f"there is no channel {channel!r}: use one of {', '.join(CHANNELS)}"
-    if choice.category is not None:
-        if name != ANY:
-            return "category", "name a notification or a category, not both"
-        field, name, among = "category", choice.category, categories
-    elif name == ANY:
-        return (
-            ("channel", "name a notification, a category or a channel") if channel == ANY else None
-        )
-    if name not in among:
-        guess = "".join(f": is it {n!r}?" for n in get_close_matches(name, among, 1))
-        return field, f"there is no {field} {name!r}{guess}"
-    if channel not in (ANY, *among[name].channels):
-        return "channel", f"{name!r} isn't sent by {channel}"
-    if among[name].locked and choice.enabled is False:
-        return "enabled", f"{name!r} is critical, and can't be turned off"
-    return None
+def _switches(row: Row) -> Switches:
+    scope = row.topic.scope
+    kind = "category" if scope.startswith(CATEGORY) else "notification"
+    about = {kind: scope.removeprefix(CATEGORY)}
+    return Switches(
+        about=about,
+        label=row.topic.label,
+        nested=row.nested,
+        locked=row.topic.locked,
+        channels=row.switches,
+    )

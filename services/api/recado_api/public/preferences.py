@@ -1,6 +1,6 @@
 """An end user's preferences: by notification or category, by channel, or both."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Request
 from fastapi.exceptions import RequestValidationError
@@ -8,14 +8,15 @@ from pydantic import BaseModel, Field, ValidationError
 from starlette.responses import Response
 
 from recado.definitions import Project
+from recado.definitions.choices import Preference
 from recado.messages.text import load_json
+from recado.store import choices, recipients
 from recado.store.sql import Tx
 from recado.store.versions import NothingApplied
 from recado_api import database
 from recado_api.dependencies import Context, Ctx, User
-from recado_api.public import store
 from recado_api.public.bodies import read_body
-from recado_api.public.choices import Overview, Preference, mistakes, overview
+from recado_api.public.choices import Overview, mistakes, overview
 from recado_api.replies import Refusal, Success, ok, refusals
 
 MAX_CHOICES = 1000
@@ -52,7 +53,7 @@ async def show_preferences(ctx: Ctx, user: User, locale: Locale) -> Response:
     """Every notification of the live project, with its state on each of its channels."""
 
     async def read(tx: Tx) -> Overview:
-        return overview(await live_project(ctx, tx), await store.choices(tx, user), locale)
+        return overview(await live_project(ctx, tx), await choices.of(tx, user), locale)
 
     return ok(await database.run(ctx.db, read))
 
@@ -60,13 +61,21 @@ async def show_preferences(ctx: Ctx, user: User, locale: Locale) -> Response:
 @router.put("", response_model=Success[Overview], responses=_REFUSALS, openapi_extra=_BODY)
 async def replace_preferences(ctx: Ctx, user: User, locale: Locale, request: Request) -> Response:
     """Make these the only choices."""
-    return await _save(ctx, user, locale, await _choices(request), replace=True)
+    return await _save(ctx, user, locale, request, "replace")
 
 
 @router.patch("", response_model=Success[Overview], responses=_REFUSALS, openapi_extra=_BODY)
 async def change_preferences(ctx: Ctx, user: User, locale: Locale, request: Request) -> Response:
     """Change these choices, and keep the others."""
-    return await _save(ctx, user, locale, await _choices(request), replace=False)
+    return await _save(ctx, user, locale, request, "choose")
+
+
+@router.patch(
+    "/switches", response_model=Success[Overview], responses=_REFUSALS, openapi_extra=_BODY
+)
+async def flip_switches(ctx: Ctx, user: User, locale: Locale, request: Request) -> Response:
+    """Off stops all that is beneath a switch, and on gives back what off stopped."""
+    return await _save(ctx, user, locale, request, "switch")
 
 
 async def _choices(request: Request) -> list[Preference]:
@@ -79,15 +88,24 @@ async def _choices(request: Request) -> list[Preference]:
 
 
 async def _save(
-    ctx: Context, user: str, locale: str, choices: list[Preference], *, replace: bool
+    ctx: Context,
+    user: str,
+    locale: str,
+    request: Request,
+    how: Literal["replace", "choose", "switch"],
 ) -> Response:
-    changes = {(choice.scope, choice.channel): choice.enabled for choice in choices}
+    given = await _choices(request)
+    changes = {(choice.scope, choice.channel): choice.enabled for choice in given}
 
     async def write(tx: Tx) -> Overview:
         project = await live_project(ctx, tx)
-        if errors := mistakes(project, choices):
+        if errors := mistakes(project, given):
             raise Refusal(422, next(iter(errors.values()))[0], errors)
-        return overview(project, await store.choose(tx, user, changes, replace=replace), locale)
+        if project is None or how == "replace":
+            await recipients.choose(tx, user, changes, None, replace=how == "replace")
+        else:
+            await choices.change(tx, project, user, changes, None, switches=how == "switch")
+        return overview(project, await choices.of(tx, user), locale)
 
     return ok(await database.run(ctx.db, write, atomic=True), message="Preferences saved.")
 

@@ -3,9 +3,7 @@
 from sqlalchemy import text
 
 from recado.rules import outbox
-from recado.rules.consent import Choices, Preferences
 from recado.rules.tasks import LIFETIME
-from recado.store import preferences, recipients
 from recado.store.sql import Tx
 
 # As Laravel prints a date. Sessions are in UTC.
@@ -59,13 +57,3 @@ async def mark_all_read(tx: Tx, user: str) -> int:
 
 async def delete(tx: Tx, user: str, item_id: str) -> bool:
     return bool(await tx.scalar(_DELETE, {"user": user, "id": item_id}))
-
-
-async def choices(tx: Tx, user: str) -> Preferences:
-    return (await preferences.load(tx, [user])).get(user, {})
-
-
-async def choose(tx: Tx, user: str, changes: Choices, *, replace: bool) -> Preferences:
-    """Store the changes, where None forgets a choice, and return all the user's choices."""
-    await recipients.choose(tx, user, changes, None, replace=replace)
-    return await choices(tx, user)

@@ -1,15 +1,13 @@
 """What a recipient turns on and off with one switch: a category, or a single notification."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 from recado.definitions.languages import label_in
 from recado.definitions.notifications import CHANNELS, Notification
 from recado.definitions.project import Project
+from recado.definitions.switches import is_on, needs_own_opt_in
 from recado.rules.consent import CATEGORY, Preferences
-
-Changes = dict[tuple[str, str], bool | None]
-"""None forgets a choice."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,18 +33,46 @@ class Topic:
             for member in self.members
         )
 
-    def switched(self, preferences: Preferences, channel: str, *, on: bool) -> Changes:
-        """The changes that turn it on or off on this channel, whatever was chosen before."""
-        own = [(member.name, channel) for member in self.members if channel in member.channels]
-        changes: Changes = dict.fromkeys([*own, (self.scope, channel)])
-        if not on:
-            return changes | {(self.scope, channel): False}
-        # The least that works, so that undoing an unsubscribe opts into nothing new.
-        rest = {key: enabled for key, enabled in preferences.items() if key not in changes}
-        for added in ({}, {(self.scope, channel): True}):
-            if self.is_on(rest | added, channel):
-                return changes | added
-        return changes | dict.fromkeys(own, True)
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """A topic's switches, as a page shows them."""
+
+    topic: Topic
+    switches: dict[str, bool]
+    """By channel."""
+    nested: bool = False
+    """Whether it is a notification under its category's row."""
+
+
+def rows(
+    project: Project, preferences: Preferences, locale: str, also: Collection[str]
+) -> list[Row]:
+    """A switch for all that the recipient may know of, and for the notifications in `also`.
+
+    A category's switches speak for its notifications, except those with a row of their own: the
+    ones that need their own opt-in, and the ones about which the recipient has chosen.
+    """
+    chosen = {scope for scope, _ in preferences}
+
+    def row(topic: Topic, channels: Sequence[str], *, nested: bool = False) -> Row:
+        on = {c: topic.locked or is_on(project, preferences, (topic.scope, c)) for c in channels}
+        return Row(topic, on, nested)
+
+    def row_of_one(notification: Notification, *, nested: bool = False) -> Row:
+        topic = topic_of_one(project, notification, locale)
+        return row(topic, topic.channels, nested=nested)
+
+    found = []
+    for topic in categories_of(project, locale).values():
+        regular = [n for n in topic.members if n.critical or not needs_own_opt_in(project, n)]
+        found.append(row(topic, replace(topic, members=regular).channels))
+        apart = [n for n in topic.members if n not in regular or n.name in chosen]
+        found += [row_of_one(each, nested=True) for each in apart if not each.critical]
+    for name, each in sorted(project.notifications.items()):
+        if not each.category and (each.label or each.opt_in or name in chosen or name in also):
+            found.append(row_of_one(each))
+    return sorted(found, key=lambda each: each.topic.locked)
 
 
 def topic_of_one(project: Project, notification: Notification, locale: str) -> Topic:

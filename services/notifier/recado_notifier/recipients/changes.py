@@ -19,7 +19,7 @@ from recado.rules.erasure import Person, mark_of, was_erased
 from recado.runtime.intake import Arrival
 from recado.runtime.lanes import Lane, transactional_lane
 from recado.runtime.transactions import MOST_ROWS, TooMuch, Transactions
-from recado.store import audiences, erasure, recipients
+from recado.store import audiences, choices, erasure, recipients
 from recado.store.audiences import Membership
 from recado.store.sql import Tx
 from recado.store.versions import Present
@@ -86,8 +86,8 @@ async def apply_changes(tx: Tx, present: Present, arrivals: Sequence[Arrival]) -
                 learned.setdefault(id_, {}).update({k: (v, event.time) for k, v in details.items()})
         if kept and event.type == UPDATED:
             update = read_update(event.data)
-            choices = choices_in(update, present.project) if update.preferences else {}
-            await recipients.choose(tx, update.id, choices, event.time)
+            given = choices_in(update, present.project)
+            await choices.change(tx, present.project, update.id, given, event.time)
             notes.append({"what": "recipient updated", "to": update.id})
         elif kept:
             audience, joins = audience_name(event.data.get("audience")), event.type == SUBSCRIBED

@@ -6,7 +6,7 @@ from hashlib import sha256
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from starlette.responses import HTMLResponse
+from starlette.responses import HTMLResponse, RedirectResponse
 
 from recado.render.locales import fallbacks
 from recado_api.public.unsubscribe.words import WORDS
@@ -32,3 +32,8 @@ def page(name: str, locales: Sequence[str], status: int, **values: object) -> HT
     template = _TEMPLATES.get_template(f"{name}.html")
     html = template.render(values, lang=language, words=WORDS[language], style=_STYLE)
     return HTMLResponse(html, status, _HEADERS)
+
+
+def redirect(path: str) -> RedirectResponse:
+    """To a path beside the request's own, so that it holds behind a proxy's prefix."""
+    return RedirectResponse(path, 303, _HEADERS)
