@@ -25,7 +25,7 @@ def replan_lane(service: Service) -> Lane:
 async def _replan(service: Service, tx: Tx, task: Task) -> Outcome | None:
     present = await service.catalog.present(tx)
     payload = task.payload
-    notification = present.project.notifications.get(payload["notification"])
+    notification = present.project.notification_called(payload["notification"])
     channel = payload.get("channel")
     if notification is None or (channel and channel not in notification.channels):
         return withdrawn(payload["notification"], channel)

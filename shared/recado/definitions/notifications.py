@@ -187,11 +187,11 @@ class Notification(Named, frozen=True):
             return None
         return objection(
             preferences,
-            self.name,
+            self.stored_as,
             channel,
             opt_in=self.opt_in,
             critical=self.critical,
-            category=self.category,
+            category=self.category_stored_as,
         )
 
     @model_validator(mode="wrap")

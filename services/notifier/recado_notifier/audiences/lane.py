@@ -19,7 +19,7 @@ from recado.store.versions import Present
 from recado_notifier.agents import carry_out
 from recado_notifier.audiences import store
 from recado_notifier.audiences.store import Fanout
-from recado_notifier.rules.notices import Notice
+from recado_notifier.rules.notices import UNDEFINED, Notice
 from recado_notifier.rules.plan import PHONE_LANE
 
 CHUNK = 500
@@ -40,14 +40,14 @@ async def _turn(service: Service, tx: Tx, task: Task) -> None:
     if fanout is None:
         return
     present = await service.catalog.present(tx)
-    notification = present.project.notifications.get(fanout.notification)
+    notification = present.project.notification_called(fanout.notification)
     if fanout.total is None:
         fanout.total = await audiences.size(tx, fanout.audience)
     notes: list[trace.Note] = []
     due_at = None
     if notification is None:
         fanout.state = "cancelled"
-        notes.append({"what": "skipped", "why": "it is no longer defined", **fanout.about})
+        notes.append({"what": "skipped", "why": UNDEFINED, **fanout.about})
     elif await store.backlog(tx, await _lanes(tx, notification.channels), MOST_AHEAD) >= MOST_AHEAD:
         due_at = present.now + _PAUSE
     else:

@@ -83,7 +83,7 @@ async def start(tx: Tx, notices: Sequence[Notice], *, shadow: bool) -> None:
             notice.note("skipped", HISTORIC)
             continue
         name, event, left_out = notice.notification.name, notice.event, notice.left_out
-        id_ = derive(notice.key, name, "fan-out")
+        id_ = derive(notice.key, notice.notification.stored_as, "fan-out")
         fanout = Fanout(id_, notice.audience, name, event.id, event.source, left_out, None)
         firsts[id_] = fanout.next_task(), notice
         payload = {"event": notice.scope.names["event"], "notification": name, "shadow": shadow}

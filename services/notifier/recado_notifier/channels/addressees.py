@@ -75,7 +75,7 @@ def addressee(task: Task, address_wait: timedelta) -> Addressee | Outcome:
     ):
         return obstacle
     name, channel = task.payload["notification"], task.payload["channel"]
-    notification = project.notifications.get(name)
+    notification = project.notification_called(name)
     if notification is None or channel not in notification.channels:
         return withdrawn(name, channel)
     event = event_from_json(task.payload["event"])

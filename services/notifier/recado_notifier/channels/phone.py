@@ -70,8 +70,8 @@ def write_send(task: Task, to: Addressee) -> Send | Failed:
         quiet_hours=(hours.start, hours.end, to.timezone) if hours else None,
         recipient_id=to.recipient.id,
         choosable=Choosable(
-            notification=notification.name,
-            category=notification.category,
+            notification=notification.stored_as,
+            category=notification.category_stored_as,
             opt_in=notification.opt_in,
         ),
         event_id=task.event_id,

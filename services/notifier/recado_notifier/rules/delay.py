@@ -62,7 +62,7 @@ def delay_of(notification: Notification, event: Event, scope: Scope) -> Delay | 
 
 def brought_up_to_date(delay: Delay, project: Project, payload: Mapping[str, Any]) -> Delay:
     """Cancels are stored under the live `cancel_on`, which may have changed during the delay."""
-    notification = project.notifications.get(payload["notification"])
+    notification = project.notification_called(payload["notification"])
     if notification is None or notification.cancel_on is None:
         return delay
     event, recipient = event_from_json(payload["event"]), Recipient(**payload["recipient"])

@@ -14,6 +14,8 @@ from recado.messages.recipients import TYPES, audience_name
 from recado.messages.text import BadInput
 from recado.render.expressions import Scope
 
+UNDEFINED = "it is no longer defined"
+
 
 @dataclass(slots=True)
 class Notice:
@@ -56,7 +58,7 @@ class Notice:
         return [*self.excepted, *(r.id for r in self.recipients if r.id), *told]
 
     def delivery_id(self, recipient: Recipient, channel: str) -> str:
-        return derive(self.key, self.notification.name, recipient.identity, channel)
+        return derive(self.key, self.notification.stored_as, recipient.identity, channel)
 
     def note(self, what: str, why: str) -> None:
         self.notes.append({"what": what, "why": why, "notification": self.notification.name})
@@ -84,12 +86,12 @@ def notices_of(
 def _unwrapped(project: Project, event: Event) -> tuple[Event, Notification]:
     """The event as the notification that it asks for should see it."""
     name = event.attributes.get("subject")
-    if not isinstance(name, str) or name not in project.notifications:
+    if not isinstance(name, str) or not (notification := project.notification_called(name)):
         raise BadInput(f"it asks for notification {name!r}, which isn't defined")
     given = event.data if isinstance(event.data, dict) else {}
     attributes = {**event.attributes, **({"to": given["to"]} if "to" in given else {})}
     unwrapped = replace(event, data=given.get("data") or {}, attributes=attributes)
-    return unwrapped, project.notifications[name]
+    return unwrapped, notification
 
 
 def address(notice: Notice) -> Notice:
@@ -145,7 +147,7 @@ def notice_again(
     project: Project, name: str, event: Event, notes: list[dict[str, Any]]
 ) -> Notice | None:
     """For an event that was held back: its notification as it is defined now, to nobody yet."""
-    if notification := project.notifications.get(name):
+    if notification := project.notification_called(name):
         return Notice(event, event.key, notification, event_scope(project, event), notes)
-    notes.append({"what": "skipped", "why": "it is no longer defined", "notification": name})
+    notes.append({"what": "skipped", "why": UNDEFINED, "notification": name})
     return None

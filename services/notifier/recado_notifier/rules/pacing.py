@@ -138,7 +138,7 @@ class Pacing:
         scope = addressed(notice.scope, self.directory.complete(recipient, notice.event.as_of))
         rule = notification.digest or notification.throttle
         key = rule.key.text(scope) if rule and rule.key else ""
-        group = derive(notification.name, recipient.identity, key)
+        group = derive(notification.stored_as, recipient.identity, key)
         if self.shadow and notification.digest:
             # A shadow window is never sent, so real events mustn't join it once shadow is off.
             group = derive(group, "shadow")

@@ -129,7 +129,7 @@ class Plan:
         reason = mask_text(reason)
         self.failures.append(
             {
-                "id": derive(notice.key, notice.notification.name),
+                "id": derive(notice.key, notice.notification.stored_as),
                 "kind": "notification",
                 "lane": REPLAN_LANE,
                 "shared": shared,

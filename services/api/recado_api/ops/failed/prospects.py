@@ -65,7 +65,7 @@ def assess(
 
 
 def _opted_out(candidate: Candidate, project: Project | None) -> bool:
-    notification = project.notifications.get(candidate.notification or "") if project else None
+    notification = project.notification_called(candidate.notification or "") if project else None
     if notification is None or candidate.channel is None:
         return False
     choices = {(name, channel): enabled for name, channel, enabled in candidate.preferences or ()}
