@@ -7,12 +7,14 @@ from datetime import datetime
 from sqlalchemy import text
 
 from recado.definitions import Project, build
+from recado.definitions.changes import successor
 from recado.messages.text import dump_json
+from recado.store.merges import merge
 from recado.store.sql import Tx
 
 _KEPT_BUILT = 32
 
-_NEWEST = text("SELECT id, files FROM versions ORDER BY id DESC LIMIT 1")
+_NEWEST = text("SELECT max(id) FROM versions")
 _ADD = text("INSERT INTO versions (files) VALUES (:files) RETURNING id")
 _FILES = text("SELECT files FROM versions WHERE id = :id")
 _EDITS = text("""
@@ -59,15 +61,25 @@ class Present:
         return (happened_at if self.send_from_given else recorded_at) < self.send_from
 
 
-async def publish(tx: Tx, files: Mapping[str, str]) -> Published:
+async def newest(tx: Tx, *, lock: bool) -> int | None:
+    """The live version. With `lock`, no other is published until the transaction ends."""
+    if lock:
+        await tx.execute(text("LOCK TABLE versions IN EXCLUSIVE MODE"))
+    version: int | None = await tx.scalar(_NEWEST)
+    return version
+
+
+async def publish(tx: Tx, files: Mapping[str, str], catalog: "Catalog | None" = None) -> Published:
     """Make the files the live version, all at once. Raises `InvalidProject` for a mistake."""
-    build(dict(files))
-    await tx.execute(text("LOCK TABLE versions IN EXCLUSIVE MODE"))
-    newest = (await tx.execute(_NEWEST)).first()
-    version, before = (newest.id, newest.files) if newest else (0, {})
-    changed = sorted(name for name in {*files, *before} if files.get(name) != before.get(name))
+    version = await newest(tx, lock=True) or 0
+    live = await (catalog or Catalog()).project(tx, version) if version else None
+    new = successor(live, files)
+    before, after = live.files if live else {}, new.files
+    changed = sorted(name for name in {*after, *before} if after.get(name) != before.get(name))
     if changed:
-        version = await tx.scalar(_ADD, {"files": dump_json(files)})
+        version = await tx.scalar(_ADD, {"files": dump_json(after)})
+    if live and changed:
+        await merge(tx, live, new)
     return Published(version, changed)
 
 
