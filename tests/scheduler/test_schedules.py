@@ -124,6 +124,18 @@ def test_a_pause_outlasts_an_apply_that_edits_one_schedule_and_removes_another(r
     assert "paused" in running.cli("schedule", "history", "pausable").stdout
 
 
+def test_nothing_fires_by_the_clock_before_send_from(running):
+    running.cli("migrate", "--send-from", "2999-01-01T00:00:00Z")
+    try:
+        before = firings(running, "pulse", "emitted")
+        wait_until(lambda: "--send-from" in running.cli("schedule", "history", "pulse").stdout)
+        assert len(firings(running, "pulse", "emitted")) <= len(before) + 1
+        assert "pulse: emitted by cli:" in running.cli("schedule", "run", "pulse").stdout
+    finally:
+        running.cli("migrate", "--send-from", "2020-01-01T00:00:00Z")
+    pass_seconds(running, 1)
+
+
 def test_the_lock_lasts_until_the_work_ends_or_the_lock_expires(running):
     [job] = wait_until(lambda: firings(running, "work", "dispatched"))
     assert json.loads(wait_until(lambda: running.read("low"))[0].value())["id"] == job["id"]

@@ -7,7 +7,7 @@ from functools import partial
 import structlog
 
 from recado.definitions.jobs import JobCall
-from recado.definitions.schedules import Schedule
+from recado.definitions.schedules import Schedule, Sweeping
 from recado.rules import runs
 from recado.rules.calendar import next_after
 from recado.rules.outcomes import Outcome, Skipped
@@ -72,6 +72,9 @@ async def _turn(service: Service, name: str, tx: Tx) -> None:
         for instant in found.to_fire:
             if state.paused or (state.resumed_at and instant <= state.resumed_at):
                 firings.append(skipped(name, [instant], "paused"))
+            elif instant < present.send_from and not isinstance(schedule.action, Sweeping):
+                # A sweep goes on, or its items would end after that time and be announced then.
+                firings.append(skipped(name, [instant], "before `recado migrate --send-from`"))
             else:
                 firings.append(_fire(service, present, schedule, state, instant))
         await _carry_out(tx, service, folded(firings))
