@@ -52,6 +52,19 @@ steps:
     http: {connection: erp, path: "/child/{{ trigger.data.n }}"}
     retry: 1
 """,
+    "flows/split.yaml": """
+trigger: {event: project.split}
+steps:
+  both:
+    parallel:
+      one: {delegate: {subflow: {flow: late}}}
+      other: {call: {http: {connection: erp, path: "/other/{{ trigger.data.n }}"}, retry: 1}}
+""",
+    "flows/late.yaml": """
+steps:
+  approval: {wait: {event: project.approved, timeout: 1h}}
+  call: {http: {connection: erp, path: "/late/{{ trigger.data.n }}"}}
+""",
     "flows/ping.yaml": "trigger: {event: ping}\nsteps: {hit: {emit: {type: pong}}}",
     "flows/pong.yaml": "trigger: {event: pong}\nsteps: {hit: {emit: {type: ping}}}",
 }
@@ -193,24 +206,27 @@ def test_retrying_a_parent_retries_its_subflow_and_repeats_no_finished_step(flow
 
 
 def test_a_parent_goes_on_from_a_subflow_that_was_retried_alone_until_it_worked(flows):
-    sent, parent, child = failed_project(flows)
+    sent, _, child = failed_project(flows)
     path = f"/child/{sent['data']['n']}"
     flows.erp.reply(path, 500, 200)
     flows.cli("failed", "retry", child["id"])
     wait_until(lambda: logged(flows, child).count(("call", "failed")) == 2)
+    run_when(flows, sent, "failed", "parent")
     flows.cli("failed", "retry", child["id"])
-    run_when(flows, sent, "completed", "child")
-    flows.cli("failed", "retry", parent["id"])
     run_when(flows, sent, "completed", "parent")
     assert len(flows.erp.to(path)) == 3
+    assert not failures(flows, sent)
 
 
 def test_a_failed_runs_values_go_when_it_is_forgotten(flows):
     token = uuid4().hex
-    sent, parent, child = failed_project(flows, token=token)
-    flows.erp.reply(f"/child/{sent['data']['n']}", Reply(body={"token": token}))
-    flows.cli("failed", "retry", child["id"])
-    run_when(flows, sent, "completed", "child")
+    sent = event("project.split", n=uuid4().hex, token=token)
+    flows.erp.reply(f"/other/{sent['data']['n']}", 500)
+    flows.erp.reply(f"/late/{sent['data']['n']}", Reply(body={"token": token}))
+    flows.send(sent)
+    parent = run_when(flows, sent, "failed", "split")
+    flows.send(event("project.approved"))
+    run_when(flows, sent, "completed", "late")
     drained(flows)
     assert tables_holding(flows, token) == {"failures", "signals"}
     flows.cli("failed", "forget", parent["id"])

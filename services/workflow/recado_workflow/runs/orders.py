@@ -16,7 +16,8 @@ from recado.store.tasks import Task
 from recado.store.versions import Present
 from recado_workflow.engine.advancing import revive
 from recado_workflow.engine.starting import new_run, unique_key
-from recado_workflow.engine.turn import Turn
+from recado_workflow.engine.state import Run
+from recado_workflow.engine.turn import Turn, visit_id
 from recado_workflow.history.shapes import Shapes
 from recado_workflow.runs import store
 from recado_workflow.runs.creating import Candidate, contest_keys, create_runs
@@ -70,9 +71,19 @@ async def _retry(service: Service, tx: Tx, present: Present, task: Task) -> Outc
         return None
     children = revive(turn, await store.lost_children(tx, run.id))
     await store.drop_errors(tx, run.id, children)
-    await failures.retry(tx, children)
+    await failures.retry(tx, [*children, *await _parents_failed_by(tx, run)])
     round_ = Round()
     round_.add(turn, [], [{"run_id": run.id, "kind": "look"}])
     await round_.write(tx, with_triggers=True)
     await signals.hint(tx, [run.id], "resume")
     return None
+
+
+async def _parents_failed_by(tx: Tx, run: Run) -> list[str]:
+    """Its parent, if this subflow's failure is what stopped it. That one is retried too."""
+    return [
+        parent.id
+        for parent in await store.as_they_failed(tx, [run.parent_id] if run.parent_id else [])
+        for strand in parent.state.root.family()
+        if strand.reply and strand.reply.kind == "error" and visit_id(parent, strand) == run.id
+    ]
