@@ -1,15 +1,18 @@
 """A recipient's choices, checked against the project. Every way to give one is checked here."""
 
 from difflib import get_close_matches
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field, StrictBool, ValidationError
 
 from recado.definitions.notifications import CHANNELS, Notification
 from recado.definitions.project import Project
+from recado.definitions.renames import Renames
 from recado.messages.recipients import Update
 from recado.messages.text import BadInput
 from recado.rules.consent import ANY, CATEGORY, Choices
+
+Subject = Literal["notification", "category"]
 
 
 class Preference(BaseModel, extra="forbid"):
@@ -18,9 +21,12 @@ class Preference(BaseModel, extra="forbid"):
     channel: str = Field(default=ANY, max_length=255)
     enabled: StrictBool | None = Field(description="Null forgets the choice.")
 
-    @property
-    def scope(self) -> str:
-        return self.notification if self.category is None else CATEGORY + self.category
+    def scope(self, project: Project | None) -> str:
+        """What it is stored under. It may give any name that its subject has had."""
+        renames = project.renames if project else Renames()
+        if self.category is None:
+            return renames.stored_as("notification", self.notification)
+        return CATEGORY + renames.stored_as("category", self.category)
 
 
 class Mistake(NamedTuple):
@@ -28,12 +34,21 @@ class Mistake(NamedTuple):
     message: str
 
 
+def subject_of(project: Project | None, scope: str) -> tuple[Subject, str]:
+    """Whether a stored choice is about a notification or a category, and its present name."""
+    noun: Subject = "category" if scope.startswith(CATEGORY) else "notification"
+    name = scope.removeprefix(CATEGORY)
+    return noun, project.current_name(noun, name) if project else name
+
+
 def members_of(project: Project, scope: str) -> list[Notification]:
     """The notifications that a choice about this notification, category or `ANY` covers."""
-    if scope in project.notifications:
-        return [project.notifications[scope]]
+    if notification := project.notification_called(scope):
+        return [notification]
     everything = project.notifications.values()
-    return [n for n in everything if scope in (ANY, n.category and CATEGORY + n.category)]
+    return [
+        n for n in everything if scope in (ANY, n.category and f"{CATEGORY}{n.category_stored_as}")
+    ]
 
 
 def mistake_in(project: Project | None, choice: Preference) -> Mistake | None:
@@ -44,16 +59,16 @@ def mistake_in(project: Project | None, choice: Preference) -> Mistake | None:
         return Mistake("channel", f"there is no channel {channel!r}: use one of {known}")
     if choice.category is not None and choice.notification != ANY:
         return Mistake("category", "name a notification or a category, not both")
-    if choice.scope == ANY:
+    if (scope := choice.scope(project)) == ANY:
         vague = Mistake("channel", "name a notification, a category or a channel")
         return vague if channel == ANY else None
-    field = "notification" if choice.category is None else "category"
-    name, names = choice.scope.removeprefix(CATEGORY), _names(project, field)
-    if project is None or getattr(choice, field) not in names:
+    field: Subject = "notification" if choice.category is None else "category"
+    name, names = getattr(choice, field), project.defined[field] if project else ()
+    if project is None or project.current_name(field, name) not in names:
         guess = "".join(f": is it {n!r}?" for n in get_close_matches(name, names, 1))
         return Mistake(field, f"there is no {field} {getattr(choice, field)!r}{guess}")
     # A declared category may have no notifications yet, and then any choice about it is kept.
-    if members := members_of(project, choice.scope):
+    if members := members_of(project, scope):
         used = [c for c in CHANNELS if any(c in member.channels for member in members)]
         if channel not in (ANY, *used):
             cure = f"name {' or '.join(used)}, or no channel"
@@ -74,14 +89,5 @@ def choices_in(update: Update, project: Project) -> Choices:
             raise BadInput(f"preference {position}: `{first['loc'][0]}`: {first['msg']}") from None
         if mistake := mistake_in(project, choice):
             raise BadInput(f"preference {position}: {mistake.message}")
-        choices[choice.scope, choice.channel] = choice.enabled
+        choices[choice.scope(project), choice.channel] = choice.enabled
     return choices
-
-
-def _names(project: Project | None, field: str) -> set[str]:
-    if project is None:
-        return set()
-    if field == "notification":
-        return set(project.notifications)
-    used = {each.category for each in project.notifications.values() if each.category}
-    return used | set(project.app.categories)

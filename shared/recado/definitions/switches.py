@@ -52,7 +52,7 @@ class Chosen:
                 if not is_on(project, self.preferences, key):
                     # Each of the category's notifications had been turned off by itself.
                     for member in _followers(project, key):
-                        self._turn_on(project, (member.name, key[1]))
+                        self._turn_on(project, (member.stored_as, key[1]))
 
     def _turn_off(self, project: Project, key: Key, *, pause: bool) -> None:
         level = _level(key[0])
@@ -83,7 +83,7 @@ class Chosen:
 
     def _keep_off(self, member: Notification, channel: str) -> None:
         """An "on" for its category would opt into it, although it has a switch of its own."""
-        key = member.name, channel
+        key = member.stored_as, channel
         if key not in self.preferences and member.objection(self.preferences, channel):
             if not member.objection(self.preferences | {(ANY, channel): True}, channel):
                 self.paused_by[key] = _level(ANY)
@@ -97,7 +97,7 @@ class Chosen:
     def _beneath(self, project: Project, key: Key) -> list[Key]:
         """The stored choices that it covers on its channel, itself included."""
         scope, channel = key
-        scopes = {scope, *(member.name for member in members_of(project, scope))}
+        scopes = {scope, *(member.stored_as for member in members_of(project, scope))}
         return [
             (s, c) for s, c in self.preferences if c == channel and (s in scopes or scope == ANY)
         ]

@@ -11,11 +11,13 @@ from recado.store.sql import Tx
 _ITEM = COLUMNS.removeprefix("expiry, ")
 
 _COPY_CHOICES = text("""
-    INSERT INTO preferences AS own (recipient_id, notification, channel, enabled, chosen_at)
-    SELECT recipient_id, :into, channel, enabled, chosen_at FROM preferences
+    INSERT INTO preferences AS own
+        (recipient_id, notification, channel, enabled, paused_by, chosen_at)
+    SELECT recipient_id, :into, channel, enabled, paused_by, chosen_at FROM preferences
     WHERE notification = :other ORDER BY 1, 3
     ON CONFLICT (recipient_id, notification, channel)
-    DO UPDATE SET enabled = excluded.enabled, chosen_at = excluded.chosen_at
+    DO UPDATE SET enabled = excluded.enabled, paused_by = excluded.paused_by,
+        chosen_at = excluded.chosen_at
     WHERE own.chosen_at < excluded.chosen_at
 """)
 _COPY_ITEMS = text(f"""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel, Field
 
 from recado.definitions import Project
-from recado.definitions.choices import Preference, mistake_in
+from recado.definitions.choices import Preference, mistake_in, subject_of
 from recado.definitions.notifications import CHANNELS
 from recado.rules.consent import ANY, CATEGORY, Preferences
 from recado_api.public.topics import Row, Topic, categories_of, rows, topic_of_one
@@ -43,10 +43,11 @@ class Overview(BaseModel):
 def overview(project: Project | None, preferences: Preferences, locale: str) -> Overview:
     """Choices about what the project no longer has are left out, so that PUT takes the rest."""
     stored = [
-        Preference(category=scope.removeprefix(CATEGORY), channel=channel, enabled=enabled)
-        if scope.startswith(CATEGORY)
-        else Preference(notification=scope, channel=channel, enabled=enabled)
+        Preference(**{noun: name}, channel=channel, enabled=enabled)
         for (scope, channel), enabled in sorted(preferences.items())
+        for noun, name in [subject_of(project, scope)]
+        # What a merged definition left behind was copied to the one that it joined.
+        if Preference(**{noun: name}, enabled=None).scope(project) == scope
     ]
     notifications, categories = _topics(project, locale)
     in_the_inbox = {name for name, topic in notifications.items() if "inbox" in topic.channels}
@@ -79,7 +80,7 @@ def _topics(project: Project | None, locale: str) -> tuple[dict[str, Topic], dic
 
 def _state(topic: Topic, preferences: Preferences) -> State:
     return State(
-        name=topic.scope.removeprefix(CATEGORY),
+        name=topic.name,
         label=topic.label,
         opt_in=all(member.opt_in for member in topic.members),
         locked=topic.locked,
@@ -96,9 +97,8 @@ def _notification_state(topic: Topic, preferences: Preferences) -> NotificationS
 
 
 def _switches(row: Row) -> Switches:
-    scope = row.topic.scope
-    kind = "category" if scope.startswith(CATEGORY) else "notification"
-    about = {kind: scope.removeprefix(CATEGORY)}
+    kind = "category" if row.topic.scope.startswith(CATEGORY) else "notification"
+    about = {kind: row.topic.name}
     return Switches(
         about=about,
         label=row.topic.label,

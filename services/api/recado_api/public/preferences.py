@@ -95,12 +95,12 @@ async def _save(
     how: Literal["replace", "choose", "switch"],
 ) -> Response:
     given = await _choices(request)
-    changes = {(choice.scope, choice.channel): choice.enabled for choice in given}
 
     async def write(tx: Tx) -> Overview:
         project = await live_project(ctx, tx)
         if errors := mistakes(project, given):
             raise Refusal(422, next(iter(errors.values()))[0], errors)
+        changes = {(choice.scope(project), choice.channel): choice.enabled for choice in given}
         if project is None or how == "replace":
             await recipients.choose(tx, user, changes, None, replace=how == "replace")
         else:

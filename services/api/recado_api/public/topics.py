@@ -13,7 +13,8 @@ from recado.rules.consent import CATEGORY, Preferences
 @dataclass(frozen=True, slots=True)
 class Topic:
     scope: str
-    """What preferences call it."""
+    """What choices about it are stored under."""
+    name: str
     label: str
     members: Sequence[Notification]
     """Critical notifications count only where there are no others."""
@@ -67,17 +68,19 @@ def rows(
     for topic in categories_of(project, locale).values():
         regular = [n for n in topic.members if n.critical or not needs_own_opt_in(project, n)]
         found.append(row(topic, replace(topic, members=regular).channels))
-        apart = [n for n in topic.members if n not in regular or n.name in chosen]
+        apart = [n for n in topic.members if n not in regular or n.stored_as in chosen]
         found += [row_of_one(each, nested=True) for each in apart if not each.critical]
     for name, each in sorted(project.notifications.items()):
-        if not each.category and (each.label or each.opt_in or name in chosen or name in also):
+        if not each.category and (
+            each.label or each.opt_in or each.stored_as in chosen or name in also
+        ):
             found.append(row_of_one(each))
     return sorted(found, key=lambda each: each.topic.locked)
 
 
 def topic_of_one(project: Project, notification: Notification, locale: str) -> Topic:
     label = label_in(notification.label, notification.name, locale, project.app.locale)
-    return Topic(notification.name, label, [notification])
+    return Topic(notification.stored_as, notification.name, label, [notification])
 
 
 def categories_of(project: Project, locale: str) -> dict[str, Topic]:
@@ -92,15 +95,17 @@ def categories_of(project: Project, locale: str) -> dict[str, Topic]:
         label = declared[name].label if name in declared else None
         if own:
             shown = label_in(label, name, locale, project.app.locale)
-            topics[name] = Topic(CATEGORY + name, shown, [n for n in own if not n.critical] or own)
+            scope = CATEGORY + project.renames.stored_as("category", name)
+            topics[name] = Topic(scope, name, shown, [n for n in own if not n.critical] or own)
     return topics
 
 
 def topic_of(project: Project, name: str, locale: str) -> Topic:
     """What unsubscribing from a notification's mail turns off, even if it is gone by now."""
-    notification = project.notifications.get(name)
+    notification = project.notification_called(name)
     if notification is None:
-        return Topic(name, label_in(None, name, locale, locale), [])
+        scope = project.renames.stored_as("notification", name)
+        return Topic(scope, name, label_in(None, name, locale, locale), [])
     if notification.category:
         return categories_of(project, locale)[notification.category]
     return topic_of_one(project, notification, locale)

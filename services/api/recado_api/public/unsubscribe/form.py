@@ -42,7 +42,7 @@ class Form:
 
 def form_for(project: Project, grant: Grant, preferences: Preferences) -> Form:
     own = topic_of(project, grant.notification, grant.locale)
-    shown = rows(project, preferences, grant.locale, also={own.scope})
+    shown = rows(project, preferences, grant.locale, also={own.name})
     if grant.holder.startswith(ADDRESS):
         shown = [
             replace(row, switches={c: on for c, on in row.switches.items() if c == "mail"})
