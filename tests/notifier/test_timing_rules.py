@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from recado.definitions import InvalidProject, build
 from recado.messages.events import Event
 from recado.messages.text import dump_json
+from recado.rules.cancels import reasons_for, whole
 from recado.rules.digests import summary
 from recado.rules.directory import Directory
-from recado.rules.outcomes import Done, Later, Skipped
+from recado.rules.outcomes import Later, Skipped
 from recado.rules.quiet import Hours, quiet_until
 from recado_notifier.rules import delay, fallback
 from recado_notifier.rules.notices import notices_of
@@ -130,24 +131,28 @@ def test_a_throttle_admits_its_limit_in_any_period_for_each_recipient_and_key():
     assert [goes(111), goes(111, n=8), goes(111, to=2)] == [False, True, True]
 
 
+def is_cancelled(cancellable, defined, event):
+    stored = {cancel.key: [cancel] for cancel in delay.cancels_of(defined, event)}
+    return whole(reasons_for(cancellable, stored)) is not None
+
+
 @pytest.mark.parametrize(
     ("cancel", "cancels"),
     [
         (happened("paid", NOON - 5 * SECOND, "c"), True),
         (happened("paid", NOON - 6 * SECOND, "c"), False),
         (happened("paid", NOON + HOUR, "c", n="7"), True),
-        (happened("paid", NOON + HOUR + SECOND, "c"), False),
+        (happened("paid", NOON + HOUR + SECOND, "c"), True),
         (happened("paid", NOON, "c", n=8), False),
         (happened(), False),
         (happened(at=NOON + SECOND, id="the next trigger"), True),
         (happened(at=NOON - SECOND, id="the one before"), False),
     ],
 )
-def test_a_cancel_counts_from_just_before_the_trigger_until_the_due_time(cancel, cancels):
+def test_a_cancel_counts_from_just_before_the_trigger(cancel, cancels):
     defined = project(INBOX + "delay: 1h\n" + CANCEL)
     [waiting] = paced(defined, happened()).cancellable.values()
-    outcome = delay.decide(waiting, delay.cancels_in(defined, cancel), NOON + HOUR, NOON + 2 * HOUR)
-    assert isinstance(outcome, Skipped if cancels else Done)
+    assert is_cancelled(waiting, defined, cancel) == cancels
 
 
 def test_a_waiting_delay_hears_the_cancels_of_a_changed_definition():
@@ -155,8 +160,7 @@ def test_a_waiting_delay_hears_the_cancels_of_a_changed_definition():
     changed = project(INBOX + "delay: 1h\n" + CANCEL.replace("paid", "settled"))
     payload = json.loads(dump_json(task["shared"] | task["payload"]))
     waiting = delay.brought_up_to_date(delay.Delay.from_json(payload["delay"]), changed, payload)
-    [cancel] = delay.cancels_in(changed, happened("settled", id="c"))
-    assert waiting.is_cancelled_by(cancel)
+    assert is_cancelled(waiting.cancellable(()), changed, happened("settled", id="c"))
 
 
 def test_a_delay_until_a_time_is_in_the_recipients_zone_and_a_past_one_goes_at_once():

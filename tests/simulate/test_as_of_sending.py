@@ -50,3 +50,37 @@ def test_one_event_may_write_to_a_former_and_to_a_new_address(play):
         notifications__a=MAIL,
         notifications__b=MAIL.replace("data.user", "data.new"),
     )
+
+
+CANCEL = 'cancel_on: {event: paid, match: {data.bill: "{{ data.bill }}"}}\n'
+
+
+def paid(at, bill=7):
+    return f"  - {{at: {at}, type: paid, data: {{bill: {bill}}}, id: pay-{bill}}}\n"
+
+
+@pytest.mark.parametrize(
+    "hold",
+    [
+        MAIL + HOLDS["quiet"],
+        MAIL + HOLDS["digest"],
+        MAIL.replace("Hola}", "Hola, unless_read: 9h}") + "inbox: {title: Aviso}\n",
+        MAIL.replace("mail: {subject: Aviso, body: Hola}", "sms: Hola") + HOLDS["quiet"],
+    ],
+    ids=["quiet hours", "digest", "fallback", "sms"],
+)
+def test_a_cancel_reaches_a_message_that_is_held_after_its_delay(play, hold):
+    inbox = ", {at: 1h, channel: inbox}" if "inbox" in hold else ""
+    expect = f"[{{unsent: 'cancelled by paid, event pay-7'}}{inbox}]"
+    play(DUE + paid("8h"), expect, notifications__bill=hold + "delay: 1h\n" + CANCEL)
+
+
+@pytest.mark.parametrize("at", ["90m", "8h"], ids=["while it is open", "while it is held"])
+def test_a_digest_leaves_out_the_events_that_were_cancelled(play, at):
+    bills = "{% for each in digest.events %}#{{ each.data.bill }}{% endfor %}"
+    note = MAIL.replace("Aviso", f'"{{{{ digest.count }}}}: {bills}, {{{{ data.bill }}}}"')
+    play(
+        DUE + DUE.replace("{type", "{at: 1m, type").replace("bill: 7", "bill: 8") + paid(at, 8),
+        "[{at: 9h, content: {subject: '1: #7, 7'}}]",
+        notifications__bill=note + "delay: 1h\ndigest: 1h\n" + HOLDS["quiet"] + CANCEL,
+    )

@@ -6,14 +6,16 @@ from typing import Any
 
 from recado.messages.whatsapp import Send
 from recado.rules import outbox, sequels
+from recado.rules.cancels import cancellable_in
 from recado.rules.delivery import NewDelivery, State
 from recado.rules.outcomes import Failed, Later, Outcome, Skipped
 from recado.rules.tasks import NewTask
+from recado.runtime.cancels import Lookup
 from recado.store.tasks import Task
 from recado_cli.simulate.people import People
 from recado_cli.simulate.phones import Phones
 from recado_cli.simulate.stage import Kind, Stage
-from recado_notifier.channels.addressees import Addressee, addressee
+from recado_notifier.channels.addressees import Addressee, Known, addressee
 from recado_notifier.channels.mail import write_letter
 from recado_notifier.channels.mime import Letter
 from recado_notifier.channels.phone import write_send
@@ -57,6 +59,7 @@ class Deliveries:
             if task["lane"] == outbox.LANE:
                 stage.emit(task["payload"]["value"])
             else:
+                stage.cancels.keep_for(task["id"], notice.cancellable)
                 stage.at(task.get("due_at"), partial(self._attempt, family, task["id"]))
 
     def read(self, recipient_id: str, notification: str | None) -> None:
@@ -84,6 +87,7 @@ class Deliveries:
         if isinstance(outcome, Later):
             return stage.at(stage.now + outcome.after, partial(self._attempt, family, task_id))
         del family.tasks[task_id]
+        stage.cancels.release(task_id)
         state: State = "delivered"
         if isinstance(outcome, Skipped | Failed):
             state = "skipped" if isinstance(outcome, Skipped) else "failed"
@@ -104,7 +108,9 @@ class Deliveries:
         if (too_late_at := queued.get("too_late_at")) and too_late_at <= stage.now:
             return Failed("it was too late to send", "expired")
         task = self._claim(queued)
-        task.context = stage.project, self._people.directory, family.states
+        cancellable = cancellable_in(task.payload)
+        cancels = Lookup(cancellable, stage.cancels.reasons(cancellable), {})
+        task.context = Known(stage.project, self._people.directory, family.states, cancels)
         to = addressee(task, _DEFAULTS.address_wait)
         if not isinstance(to, Addressee):
             return to

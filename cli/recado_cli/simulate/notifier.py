@@ -6,11 +6,12 @@ from functools import partial
 from typing import Any
 
 from recado.messages.addresses import Recipient
+from recado.messages.cancels import Cancellable
 from recado.messages.events import Event, event_from_json
 from recado.messages.recipients import TYPES
+from recado.rules.cancels import cancellable_in, whole
 from recado.rules.digests import summary
 from recado.rules.erasure import mark_of, was_erased
-from recado.rules.outcomes import Skipped
 from recado.rules.tasks import NewTask
 from recado_cli.simulate.deliveries import Deliveries
 from recado_cli.simulate.people import People
@@ -28,8 +29,6 @@ class Notifier:
         self._tallies: dict[str, Tally] = {}
         self._windows: dict[str, digest.Window] = {}
         self._entries: dict[str, list[dict[str, Any]]] = defaultdict(list)
-        self._cancels: dict[str, list[delay.Cancel]] = defaultdict(list)
-        self._delays: dict[str, delay.Delay] = {}
 
     def consume(self, event: Event) -> None:
         project = self._stage.project
@@ -39,17 +38,15 @@ class Notifier:
         for notice in notices_of(project, event, event.key, notes):
             self._carry_out(notice)
         self._explain(event, notes)
-        for cancel in delay.cancels_in(project, event):
-            self._cancels[cancel.key].append(cancel)
+        self._stage.cancels.add(delay.cancels_of(project, event))
 
     def forget(self, before: datetime) -> None:
-        before = min([before, *(each.since for each in self._delays.values())])
-        recent = {key: some for key, some in self._cancels.items() if some[-1].time >= before}
-        self._cancels = defaultdict(list, recent)
+        self._stage.cancels.forget(before)
         self._tallies = {key: t for key, t in self._tallies.items() if t.kept_until >= before}
 
     def _carry_out(self, notice: Notice) -> None:
         people, now, time = self._people, self._stage.now, notice.event.as_of
+        notice.cancelled = whole(self._stage.cancels.reasons(notice.cancellable))
         if notice.audience:
             members, left_out = people.members(notice.audience), set(notice.left_out)
             notice.recipients += [Recipient(id_, {}) for id_ in members if id_ not in left_out]
@@ -72,35 +69,50 @@ class Notifier:
         pacing.gather(self._windows)
         for entry in pacing.entries:
             self._entries[entry["digest"]].append(entry)
+            self._stage.cancels.keep_for(entry["digest"], cancellable_in(entry["payload"]))
         for task in pacing.tasks:
-            if "delay" in task["payload"]:
-                self._delays[task["id"]] = task["payload"]["delay"]
-            action = self._end_delay if task["id"] in self._delays else self._close_digest
+            self._stage.cancels.keep_for(task["id"], pacing.cancellable.get(task["id"], ()))
+            action = self._end_delay if "delay" in task["payload"] else self._close_digest
             self._stage.at(task["due_at"], partial(action, task))
         return pacing.ready
 
     def _end_delay(self, task: NewTask) -> None:
-        payload, now = task["shared"] | task["payload"], self._stage.now
-        over, event = self._delays.pop(task["id"]), event_from_json(payload["event"])
-        cancels = [cancel for key in over.keys for cancel in self._cancels.get(key, ())]
-        if isinstance(outcome := delay.decide(over, cancels, now, now), Skipped):
-            self._explain(event, [{"what": "skipped", "why": outcome.reason, **task["about"]}])
-        else:
-            self._release(payload, event, over.until)
+        payload = task["shared"] | task["payload"]
+        over, event = payload["delay"], event_from_json(payload["event"])
+        cancellable = over.cancellable(cancellable_in(payload))
+        if self._is_wanted(task, event, cancellable):
+            self._release(payload, event, over.until, cancellable)
+        self._stage.cancels.release(task["id"])
 
     def _close_digest(self, task: NewTask) -> None:
         group = task["payload"]["digest"]
         if self._windows[group].id == task["id"]:
             del self._windows[group]
         entries = sorted(self._entries.pop(task["id"]), key=lambda entry: entry["time"])[::-1]
-        event = summary([entry["payload"]["event"] for entry in entries], len(entries))
-        self._release(task["payload"] | entries[0]["payload"], event, self._stage.now)
+        wanted = [
+            each
+            for each in (entry["payload"] for entry in entries)
+            if self._is_wanted(task, event_from_json(each["event"]), cancellable_in(each))
+        ]
+        if wanted:
+            event = summary([each["event"] for each in wanted], len(wanted))
+            cancellable = digest.cancellable_of(event, wanted)
+            self._release(task["payload"] | wanted[0], event, self._stage.now, cancellable)
+        self._stage.cancels.release(task["id"])
 
-    def _release(self, payload: dict[str, Any], event: Event, due: datetime) -> None:
+    def _is_wanted(self, task: NewTask, event: Event, cancellable: Cancellable) -> bool:
+        if reason := whole(self._stage.cancels.reasons(cancellable)):
+            self._explain(event, [{"what": "skipped", "why": reason, **task["about"]}])
+        return reason is None
+
+    def _release(
+        self, payload: dict[str, Any], event: Event, due: datetime, cancellable: Cancellable
+    ) -> None:
         notes: list[dict[str, Any]] = []
         if notice := notice_again(self._stage.project, payload["notification"], event, notes):
             notice.recipients = [payload["recipient"]]
             notice.released_at, notice.group = due, payload.get("group")
+            notice.cancellable = cancellable
             self._carry_out(notice)
         self._explain(event, notes)
 

@@ -9,6 +9,7 @@ from itertools import count
 from typing import Any, Literal
 
 from recado.definitions import Project
+from recado_cli.simulate.cancels import Cancels
 
 Kind = Literal["message", "unsent", "failure", "emitted", "http", "job", "fired"]
 
@@ -34,6 +35,7 @@ class Stage:
     def __init__(self, project: Project, now: datetime, keep: Callable[[Happening], None]) -> None:
         self.project, self.now = project, now
         self.unread: deque[dict[str, Any]] = deque()
+        self.cancels = Cancels()
         self._keep = keep
         self._agenda: list[tuple[datetime, int, Callable[[], None]]] = []
         self._order = count()

@@ -8,7 +8,7 @@ from recado.rules.directory import Learned, adds_to, learn
 from recado.rules.tasks import NewTask
 from recado.runtime.intake import Arrival
 from recado.runtime.transactions import MOST_ROWS, TooMuch
-from recado.store import deliveries, failures, tasks
+from recado.store import cancels, deliveries, failures, tasks
 from recado.store.directory import load as load_directory
 from recado.store.recipients import remember
 from recado.store.sql import Tx
@@ -16,11 +16,11 @@ from recado.store.versions import Present
 from recado_notifier.audiences import store as fanouts
 from recado_notifier.channels import inbox
 from recado_notifier.recipients.changes import apply_changes, pass_by_erased
-from recado_notifier.rules.delay import cancels_in
+from recado_notifier.rules.delay import cancels_of
 from recado_notifier.rules.notices import Notice, notices_of
 from recado_notifier.rules.pacing import Pacing
 from recado_notifier.rules.plan import Plan
-from recado_notifier.timing.holding import pace, take_cancels
+from recado_notifier.timing.holding import mark_cancelled, pace
 
 
 async def notify(tx: Tx, present: Present, arrivals: Sequence[Arrival], *, shadow: bool) -> None:
@@ -37,7 +37,7 @@ async def notify(tx: Tx, present: Present, arrivals: Sequence[Arrival], *, shado
             raise TooMuch
     await carry_out(tx, present, notices, shadow=shadow)
     if present.project.cancel_shapes:
-        await take_cancels(tx, [c for a in arrivals for c in cancels_in(present.project, a.event)])
+        await cancels.add(tx, [c for a in arrivals for c in cancels_of(present.project, a.event)])
 
 
 async def carry_out(
@@ -50,6 +50,7 @@ async def carry_out(
 ) -> None:
     """Plan the notices' deliveries and write them. `amend` sees each task before it is queued."""
     await pass_by_erased(tx, notices, present.now)
+    await mark_cancelled(tx, notices)
     await fanouts.start(tx, notices, shadow=shadow)
     learned: Learned = {}
     ids = set()

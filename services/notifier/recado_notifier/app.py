@@ -3,12 +3,12 @@
 from functools import partial
 
 from recado.messages.topics import EVENTS
+from recado.runtime.cancels import CancelCheck
 from recado.runtime.database import connect
 from recado.runtime.intake import Intake
 from recado.runtime.kafka import Publisher
 from recado.runtime.relay import outbox_lane
 from recado.runtime.service import Service
-from recado.runtime.watermark import Watermark
 from recado_notifier.agents import notify
 from recado_notifier.audiences.lane import fanout_lane
 from recado_notifier.channels.mail import mail_lane
@@ -17,7 +17,7 @@ from recado_notifier.channels.smtp import SmtpPool
 from recado_notifier.recipients.changes import erasure_lane
 from recado_notifier.replan import replan_lane
 from recado_notifier.settings import Settings
-from recado_notifier.timing.lane import READERS, Reading, timer_lane
+from recado_notifier.timing.lane import timer_lane
 
 
 async def run(settings: Settings) -> None:
@@ -25,14 +25,14 @@ async def run(settings: Settings) -> None:
         connect(settings) as db,
         Publisher(settings) as publisher,
         SmtpPool(settings.smtp_url.get_secret_value(), settings.smtp_ca_file) as smtp,
-        Watermark(settings, READERS) as watermark,
+        CancelCheck(settings) as check,
     ):
         service = Service("notifier", settings, db)
         service.consume([EVENTS], Intake(service, partial(notify, shadow=settings.shadow)))
-        service.serve(mail_lane(settings, service.catalog, smtp))
-        service.serve(phone_lane(settings, service.catalog))
+        service.serve(mail_lane(settings, service, check, smtp))
+        service.serve(phone_lane(settings, service.catalog, check))
         service.serve(replan_lane(service))
-        service.serve(timer_lane(service, Reading(watermark)))
+        service.serve(timer_lane(service, check))
         service.serve(fanout_lane(service))
         service.serve(erasure_lane(service.transactions))
         service.serve(outbox_lane(publisher))

@@ -5,6 +5,7 @@ from functools import partial
 from recado.definitions.content import event_scope
 from recado.messages.addresses import Recipient
 from recado.messages.events import event_from_json
+from recado.rules.cancels import cancellable_in
 from recado.rules.outcomes import Outcome
 from recado.runtime.lanes import Lane, transactional_lane
 from recado.runtime.service import Service
@@ -31,6 +32,7 @@ async def _replan(service: Service, tx: Tx, task: Task) -> Outcome | None:
         return withdrawn(payload["notification"], channel)
     event = event_from_json(payload["event"])
     notice = Notice(event, event.key, notification, event_scope(present.project, event), [])
+    notice.cancellable = cancellable_in(payload)
     if channel:
         notice.recipients, notice.channels = [Recipient(**payload["recipient"])], (channel,)
     else:

@@ -2,10 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import get_args
 
 from recado.messages.cancels import Cancellable, Reader
 from recado.messages.topics import EVENTS
@@ -78,11 +78,18 @@ class _Progress:
 
 
 class CancelCheck:
-    def __init__(self, transactions: Transactions, watermarks: Mapping[Reader, Watermark]) -> None:
-        self._transactions = transactions
-        self._progress = {reader: _Progress(each) for reader, each in watermarks.items()}
+    def __init__(self, settings: Settings) -> None:
+        self._watermarks = {each: Watermark(settings, {EVENTS: each}) for each in get_args(Reader)}
+        self._progress = {reader: _Progress(each) for reader, each in self._watermarks.items()}
         self._awaited: dict[str, datetime] = {}
         """By task, the moment that it waits for. A moving one would never be reached under lag."""
+
+    async def __aenter__(self) -> "CancelCheck":
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        for watermark in self._watermarks.values():
+            await watermark.__aexit__()
 
     async def look_up(self, tx: Tx, by_task: Mapping[str, Cancellable]) -> dict[str, Lookup]:
         """For a lane's `prepare`."""
@@ -101,7 +108,7 @@ class CancelCheck:
             self._forget_before(moment - _FORGET_AFTER)
         return True
 
-    async def catch_up(self, task: Task, lookup: Lookup) -> bool:
+    async def catch_up(self, transactions: Transactions, task: Task, lookup: Lookup) -> bool:
         """Bring the look-up up to the moment of sending. False if the task must wait for that."""
         if lookup.reason or not (readers := lookup.readers):
             return True
@@ -110,7 +117,7 @@ class CancelCheck:
             return False
         if not all(_is_past(lookup.read_until[reader], moment) for reader in readers):
             wanted = {task.id: lookup.cancellable}
-            found = await self._transactions.run(lambda tx: cancels.reasons(tx, wanted))
+            found = await transactions.run(lambda tx: cancels.reasons(tx, wanted))
             lookup.reasons = found[task.id]
         return True
 
@@ -123,17 +130,6 @@ class CancelCheck:
         """Those that another replica went on with. The oldest are first."""
         while (first := next(iter(self._awaited), None)) and self._awaited[first] < moment:
             del self._awaited[first]
-
-
-@asynccontextmanager
-async def cancel_check(
-    settings: Settings, transactions: Transactions
-) -> AsyncIterator[CancelCheck]:
-    async with (
-        Watermark(settings, {EVENTS: "notifier"}) as notifier,
-        Watermark(settings, {EVENTS: "workflow"}) as workflow,
-    ):
-        yield CancelCheck(transactions, {"notifier": notifier, "workflow": workflow})
 
 
 def _is_past(read_until: datetime | None, moment: datetime) -> bool:

@@ -8,7 +8,9 @@ from functools import partial
 from recado.definitions import Notification
 from recado.definitions.content import event_scope
 from recado.messages.addresses import Recipient
+from recado.messages.cancels import CancelOn
 from recado.messages.events import event_from_json
+from recado.rules.cancels import cancellable_in
 from recado.rules.tasks import PRIORITIES, NewTask
 from recado.runtime.lanes import Lane, transactional_lane
 from recado.runtime.service import Service
@@ -75,11 +77,14 @@ async def _tell_chunk(
     event, left_out = event_from_json(task.payload["event"]), set(fanout.left_out)
     notice = Notice(event, event.key, notification, event_scope(present.project, event), [])
     notice.recipients = [Recipient(id_, {}) for id_ in members if id_ not in left_out]
+    notice.cancellable = cancellable_in(task.payload) or [[CancelOn(keys=[fanout.id])]]
     await carry_out(tx, present, [notice], shadow=shadow, amend=partial(_as_bulk, fanout.id))
     outcomes = Counter(f"{n.get('channel') or ''} {n['what']}".strip() for n in notice.notes)
     fanout.outcomes = outcomes + Counter(fanout.outcomes)
     fanout.reached += len(members)
-    if len(members) == CHUNK:
+    if notice.cancelled:
+        fanout.state = "cancelled"
+    elif len(members) == CHUNK:
         fanout.cursor = members[-1]
     else:
         fanout.state, fanout.cursor, fanout.total = "done", "", fanout.reached

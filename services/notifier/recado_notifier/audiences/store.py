@@ -7,8 +7,10 @@ from uuid import uuid4
 
 from sqlalchemy import text
 
+from recado.messages.cancels import CancelOn
 from recado.messages.ids import derive
 from recado.messages.text import dump_json
+from recado.rules.cancels import extended
 from recado.rules.delivery import HISTORIC
 from recado.rules.tasks import PRIORITIES, NewTask
 from recado.store import tasks
@@ -79,14 +81,15 @@ async def start(tx: Tx, notices: Sequence[Notice], *, shadow: bool) -> None:
     for notice in notices:
         if notice.audience is None:
             continue
-        if notice.historic:
-            notice.note("skipped", HISTORIC)
+        if notice.historic or notice.cancelled:
+            notice.note("skipped", notice.cancelled or HISTORIC)
             continue
         name, event, left_out = notice.notification.name, notice.event, notice.left_out
         id_ = derive(notice.key, notice.notification.stored_as, "fan-out")
         fanout = Fanout(id_, notice.audience, name, event.id, event.source, left_out, None)
         firsts[id_] = fanout.next_task(), notice
         payload = {"event": notice.scope.names["event"], "notification": name, "shadow": shadow}
+        payload["cancel_on"] = extended(notice.cancellable, CancelOn(keys=[id_]))
         row = {"id": id_, "event_id": event.id, "source": event.source, "left_out": left_out}
         rows.append({**row, **fanout.about, "task": fanout.task, "payload": payload})
     started = [firsts[row.id] for row in await over_rows(tx, _START, rows)]

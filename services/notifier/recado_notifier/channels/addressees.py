@@ -1,6 +1,6 @@
-"""What every channel settles at the moment of sending: definition, consent and address."""
+"""What every channel settles at the moment of sending: cancels, consent and address."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -11,9 +11,11 @@ from recado.messages.events import Event, event_from_json
 from recado.render.expressions import Scope
 from recado.render.locales import known_timezone
 from recado.rules import quiet
+from recado.rules.cancels import cancellable_in
 from recado.rules.consent import ADDRESS, holder, mailbox, suppressed
 from recado.rules.directory import Directory
 from recado.rules.outcomes import Failed, Later, Outcome, Skipped
+from recado.runtime.cancels import CancelCheck, Lookup
 from recado.store import preferences, suppressions
 from recado.store.directory import load as load_directory
 from recado.store.sql import Tx
@@ -21,6 +23,8 @@ from recado.store.tasks import Task
 from recado.store.versions import Catalog
 from recado_notifier.rules import fallback
 from recado_notifier.rules.content import withdrawn
+from recado_notifier.rules.digest import without_cancelled
+from recado_notifier.rules.fallback import Earlier
 from recado_notifier.rules.plan import ADDRESSES
 from recado_notifier.timing import store as timing
 
@@ -41,11 +45,21 @@ class Addressee:
         zone = self.recipient.details.get("timezone")
         return (zone and known_timezone(zone)) or self.project.app.timezone
 
-    def scope(self, task: Task) -> Scope:
+    def scope(self) -> Scope:
         return recipient_scope(self.project, self.event, self.recipient)
 
 
-async def look_up(catalog: Catalog, tx: Tx, claimed: Sequence[Task]) -> None:
+@dataclass(slots=True)
+class Known:
+    """A task's `context`."""
+
+    project: Project
+    directory: Directory
+    earlier: Mapping[str, Earlier]
+    cancels: Lookup
+
+
+async def look_up(catalog: Catalog, check: CancelCheck, tx: Tx, claimed: Sequence[Task]) -> None:
     """A lane's `prepare`, for `addressee` to read."""
     people = [Recipient(**task.payload["recipient"]) for task in claimed]
     times = [event_from_json(task.payload["event"]).as_of for task in claimed]
@@ -61,15 +75,18 @@ async def look_up(catalog: Catalog, tx: Tx, claimed: Sequence[Task]) -> None:
     directory.suppressions = {address: word["reason"] for address, word in words.items()}
     firsts = [task.payload["after"]["id"] for task in claimed if "after" in task.payload]
     earlier = await timing.earlier(tx, firsts)
+    found = await check.look_up(tx, {task.id: cancellable_in(task.payload) for task in claimed})
     for task in claimed:
-        task.context = await catalog.project(tx, task.version), directory, earlier
+        project = await catalog.project(tx, task.version)
+        task.context = Known(project, directory, earlier, found[task.id])
 
 
 def addressee(task: Task, address_wait: timedelta) -> Addressee | Outcome:
     """Whom the task's message goes to, or why there is none to send now."""
-    project: Project
-    directory: Directory
-    project, directory, earlier = task.context
+    known: Known = task.context
+    project, directory, earlier = known.project, known.directory, known.earlier
+    if reason := known.cancels.reason:
+        return Skipped(reason)
     if (after := task.payload.get("after")) and (
         obstacle := fallback.obstacle(after, earlier.get(after["id"]), task.claimed_at)
     ):
@@ -90,6 +107,7 @@ def addressee(task: Task, address_wait: timedelta) -> Addressee | Outcome:
             reason := notification.objection(directory.preferences_at(recipient, address), channel)
         ):
             return Skipped(f"{reason}, from a mail to this address without an id")
+        event = without_cancelled(event, known.cancels.reasons)
         to = Addressee(project, notification, event, recipient, address)
         hours = project.quiet_hours_of(notification)
         return (hours and quiet.hold(hours, to.timezone, task.claimed_at)) or to

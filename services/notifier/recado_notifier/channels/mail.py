@@ -14,11 +14,12 @@ from recado.rules.delivery import SHADOW, Acceptance
 from recado.rules.links import Grant
 from recado.rules.outcomes import Done, Failed, Outcome
 from recado.rules.retries import Policy
+from recado.runtime.cancels import BEHIND, CancelCheck
 from recado.runtime.lanes import Lane
+from recado.runtime.service import Service
 from recado.store import deliveries, suppressions
 from recado.store.sql import Tx
 from recado.store.tasks import Settled, Task
-from recado.store.versions import Catalog
 from recado_notifier.channels.addressees import Addressee, addressee, look_up
 from recado_notifier.channels.mime import Letter, clean_address
 from recado_notifier.channels.smtp import NoMailbox, SmtpPool
@@ -28,10 +29,12 @@ from recado_notifier.settings import Settings
 RESENDS = 2
 
 
-def mail_lane(settings: Settings, catalog: Catalog, smtp: SmtpPool) -> Lane:
+def mail_lane(settings: Settings, service: Service, check: CancelCheck, smtp: SmtpPool) -> Lane:
     policy = Policy(len(settings.mail_backoff) + 1, settings.mail_backoff, RESENDS)
 
     async def attempt(task: Task) -> Outcome:
+        if not await check.catch_up(service.transactions, task, task.context.cancels):
+            return BEHIND
         to = addressee(task, settings.address_wait)
         letter = write_letter(task, to, settings) if isinstance(to, Addressee) else to
         if not isinstance(letter, Letter):
@@ -50,7 +53,7 @@ def mail_lane(settings: Settings, catalog: Catalog, smtp: SmtpPool) -> Lane:
             return replace(outcome, result=word)
         return outcome
 
-    senders, prepare = settings.smtp_connections, partial(look_up, catalog)
+    senders, prepare = settings.smtp_connections, partial(look_up, service.catalog, check)
     return Lane("mail", attempt, senders, lambda _: policy, prepare, _record)
 
 
@@ -63,7 +66,7 @@ async def _record(tx: Tx, attempts: Sequence[Settled]) -> None:
 
 
 def write_letter(task: Task, to: Addressee, settings: Settings) -> Letter | Failed:
-    app, scope = to.project.app, to.scope(task)
+    app, scope = to.project.app, to.scope()
     mail = to.notification.worded(scope.locale).mail
     assert mail is not None
     try:

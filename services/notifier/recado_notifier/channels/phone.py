@@ -12,6 +12,7 @@ from recado.rules.outcomes import Done, Failed, Outcome, Unknown
 from recado.rules.retries import REPEATABLE
 from recado.rules.secrets import mask_copies, secrets_in
 from recado.rules.sends import address_of, handing_over
+from recado.runtime.cancels import CancelCheck
 from recado.runtime.lanes import Lane
 from recado.store import deliveries, tasks
 from recado.store.sql import Tx
@@ -24,7 +25,7 @@ from recado_notifier.settings import Settings
 _AT_ONCE = 200
 
 
-def phone_lane(settings: Settings, catalog: Catalog) -> Lane:
+def phone_lane(settings: Settings, catalog: Catalog, check: CancelCheck) -> Lane:
     async def attempt(task: Task) -> Outcome:
         to = addressee(task, settings.address_wait)
         send = write_send(task, to) if isinstance(to, Addressee) else to
@@ -34,7 +35,7 @@ def phone_lane(settings: Settings, catalog: Catalog) -> Lane:
             return SHADOW
         return Done(HANDED_OVER, send)
 
-    prepare = partial(look_up, catalog)
+    prepare = partial(look_up, catalog, check)
     return Lane(PHONE_LANE, attempt, _AT_ONCE, lambda _: REPEATABLE, prepare, _hand_over)
 
 
@@ -45,7 +46,7 @@ def write_send(task: Task, to: Addressee) -> Send | Failed:
     except BadInput as error:
         return Failed(str(error), "bad_address")
     try:
-        scope = to.scope(task)
+        scope = to.scope()
         content = getattr(notification.worded(scope.locale), channel).content(scope)
     except BadInput as error:
         return Failed(str(error), "template")
@@ -69,6 +70,9 @@ def write_send(task: Task, to: Addressee) -> Send | Failed:
         too_late_at=too_late_at,
         quiet_hours=(hours.start, hours.end, to.timezone) if hours else None,
         recipient_id=to.recipient.id,
+        given=task.payload["recipient"]["details"] if to.recipient.id else {},
+        as_of=to.event.as_of,
+        cancel_on=task.context.cancels.cancellable,
         choosable=Choosable(
             notification=notification.stored_as,
             category=notification.category_stored_as,

@@ -1,32 +1,19 @@
 """Notifications that wait, and the events that call them off."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from recado.definitions import Notification, Project
 from recado.definitions.content import recipient_scope
 from recado.messages.addresses import Recipient
+from recado.messages.cancels import Cancellable, CancelOn
 from recado.messages.events import Event, event_from_json
 from recado.messages.text import BadInput
 from recado.render.expressions import Scope
-from recado.rules.matching import CLOCK_SKEW, counting_from, key_of, match_key
-from recado.rules.outcomes import Done, Later, Skipped
-
-BEHIND = Later("checking that no unread event cancels it", timedelta(seconds=1))
-
-
-@dataclass(frozen=True, slots=True)
-class Cancel:
-    """An event that some notification's `cancel_on` listens for, under one match key."""
-
-    key: str
-    event: str
-    """The event's own key."""
-    event_id: str
-    type: str
-    time: datetime
+from recado.rules.cancels import Cancel, cancels_in, extended
+from recado.rules.matching import counting_from, match_key
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,12 +30,18 @@ class Delay:
         since, until = (datetime.fromisoformat(stored[name]) for name in ("since", "until"))
         return cls(stored["trigger"], since, until, stored["keys"], stored["rivals"])
 
-    def is_cancelled_by(self, cancel: Cancel) -> bool:
-        started = (self.since + CLOCK_SKEW, self.trigger)
-        if cancel.type in self.rivals and (cancel.time, cancel.event) < started:
-            return False
-        timely = self.since <= cancel.time <= self.until
-        return timely and cancel.key in self.keys and cancel.event != self.trigger
+    def cancellable(self, inherited: Cancellable) -> Cancellable:
+        """All that cancels its messages, now and after it has ended."""
+        if not self.keys:
+            return inherited
+        own = CancelOn(
+            keys=self.keys,
+            reader="notifier",
+            since=self.since,
+            triggers=[self.trigger],
+            rivals=list(self.rivals),
+        )
+        return extended(inherited, own)
 
 
 def delay_of(notification: Notification, event: Event, scope: Scope) -> Delay | None:
@@ -82,20 +75,5 @@ def _keys(notification: Notification, scope: Scope) -> set[str]:
     return set(filter(None, keys))
 
 
-def cancels_in(project: Project, event: Event) -> Iterator[Cancel]:
-    for shape in project.cancel_shapes.get(event.type, ()):
-        if key := key_of(event.as_json(), shape):
-            yield Cancel(key, event.key, event.id, event.type, event.time)
-
-
-def decide(
-    delay: Delay, cancels: Iterable[Cancel], read_until: datetime | None, now: datetime
-) -> Done | Skipped | Later:
-    """`cancels` must have been looked up after all events up to `read_until` were read."""
-    if first := min(filter(delay.is_cancelled_by, cancels), key=lambda c: c.time, default=None):
-        return Skipped(f"cancelled by {first.type}, event {first.event_id}")
-    if now < delay.until:
-        return Later("its delay isn't over", delay.until - now, planned=True)
-    if delay.keys and (read_until is None or read_until < delay.until):
-        return BEHIND
-    return Done("its delay is over")
+def cancels_of(project: Project, event: Event) -> Iterator[Cancel]:
+    return cancels_in(event, project.cancel_shapes.get(event.type, ()))

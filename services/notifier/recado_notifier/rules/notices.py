@@ -5,14 +5,18 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
+from pydantic import ValidationError
+
 from recado.definitions import Notification, Project
 from recado.definitions.content import event_scope
 from recado.messages.addresses import Recipient, read_recipients
+from recado.messages.cancels import Cancellable
 from recado.messages.events import NOTIFY, Event
 from recado.messages.ids import derive
 from recado.messages.recipients import TYPES, audience_name
 from recado.messages.text import BadInput
 from recado.render.expressions import Scope
+from recado.rules.cancels import cancellable_in
 
 UNDEFINED = "it is no longer defined"
 
@@ -43,11 +47,14 @@ class Notice:
     """Its members are told too, by a fan-out."""
     excepted: Sequence[str] = ()
     """The ids in `except`."""
+    cancellable: Cancellable = ()
+    cancelled: str | None = None
+    """Why nobody is told after all."""
 
     @property
     def is_paced(self) -> bool:
         """Whether it has a delay, a throttle or a digest to pass before it is planned."""
-        if not self.notification.is_paced or self.historic or self.channels:
+        if not self.notification.is_paced or self.historic or self.channels or self.cancelled:
             return False
         return self.released_at is None or self.group is not None
 
@@ -68,11 +75,13 @@ def notices_of(
     project: Project, event: Event, key: str, notes: list[dict[str, Any]], *, historic: bool = False
 ) -> list[Notice]:
     notifications = project.notifications_for(event.type)
+    cancellable: Cancellable = ()
     if event.type == NOTIFY:
+        cancellable = _cancellable(event)
         event, asked_for = _unwrapped(project, event)
         notifications = [asked_for]
     if not notifications and event.type in project.cancel_shapes:
-        notes.append({"what": "noted", "why": "it cancels the delayed notifications it matches"})
+        notes.append({"what": "noted", "why": "it cancels the unsent notifications it matches"})
         return []
     if not notifications and event.type in TYPES:
         return []
@@ -80,7 +89,18 @@ def notices_of(
         notes.append({"what": "ignored", "why": "no notification is for this type of event"})
         return []
     scope = event_scope(project, event)
-    return [address(Notice(event, key, each, scope, notes, historic)) for each in notifications]
+    return [
+        address(Notice(event, key, each, scope, notes, historic, cancellable=cancellable))
+        for each in notifications
+    ]
+
+
+def _cancellable(event: Event) -> Cancellable:
+    """A flow's `notify` says what cancels its run."""
+    try:
+        return cancellable_in(event.data) if isinstance(event.data, dict) else ()
+    except ValidationError:
+        raise BadInput("only a flow's `notify` step writes `cancel_on` here: remove it") from None
 
 
 def _unwrapped(project: Project, event: Event) -> tuple[Event, Notification]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from recado.definitions.content import addressed
 from recado.messages.addresses import Recipient
+from recado.messages.cancels import Cancellable
 from recado.messages.ids import derive
 from recado.messages.text import BadInput
 from recado.rules.directory import Directory
@@ -60,7 +61,7 @@ class Pacing:
     ready: list[Notice] = field(default_factory=list)
     """For the plan, each with only those of its recipients who are told now."""
     tasks: list[NewTask] = field(default_factory=list)
-    cancellable: dict[str, Delay] = field(default_factory=dict)
+    cancellable: dict[str, Cancellable] = field(default_factory=dict)
     """By task."""
     throttled: list[Passage] = field(default_factory=list)
     digested: list[Passage] = field(default_factory=list)
@@ -73,6 +74,7 @@ class Pacing:
         notice = replace(given, recipients=[], mistakes=list(given.mistakes), told=told)
         self.ready.append(notice)
         shared = self._shared(notice) | {"event": notice.scope.names["event"]}
+        shared["cancel_on"] = notice.cancellable
         for recipient in given.recipients:
             try:
                 passage, delay = self._read(notice, recipient)
@@ -120,6 +122,7 @@ class Pacing:
                     "payload": {
                         "event": notice.scope.names["event"],
                         "recipient": passage.recipient,
+                        "cancel_on": notice.cancellable or None,
                     },
                 }
             )
@@ -151,8 +154,8 @@ class Pacing:
         task["shared"] = shared
         task["due_at"] = max(delay.until, self.now)
         self.tasks.append(task)
-        if delay.keys:
-            self.cancellable[task_id] = delay
+        if cancellable := delay.cancellable(passage.notice.cancellable):
+            self.cancellable[task_id] = cancellable
         passage.note("delayed", f"until {_utc(delay.until)}", task=task_id)
 
 

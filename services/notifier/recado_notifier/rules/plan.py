@@ -51,7 +51,9 @@ class Plan:
         }
         if notice.released_at:
             shared["released_at"] = notice.released_at
-        if notice.mistakes:
+        if notice.cancellable:
+            shared["cancel_on"] = notice.cancellable
+        if notice.mistakes and not notice.cancelled:
             self._fail_notice(notice, shared)
         items, rows, tasks = len(self.inbox), len(self.deliveries), len(self.tasks)
         for recipient in notice.recipients:
@@ -64,7 +66,7 @@ class Plan:
 
     def _deliver(self, delivery: "_Delivery") -> None:
         notification = delivery.notice.notification
-        reason = notification.objection(
+        reason = delivery.notice.cancelled or notification.objection(
             self.directory.preferences_of(delivery.recipient), delivery.channel
         )
         if reason:

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from recado.store import tasks
+from recado.rules.cancels import whole
+from recado.store import cancels, tasks
 from recado.store.sql import Tx
-from recado_notifier.rules.delay import Cancel
 from recado_notifier.rules.notices import Notice
 from recado_notifier.rules.pacing import Pacing
 from recado_notifier.timing import store
@@ -21,16 +21,13 @@ async def pace(tx: Tx, pacing: Pacing, notices: Sequence[Notice]) -> list[Notice
     pacing.gather(windows)
     await store.save_windows(tx, windows, pacing.entries)
     await tasks.add(tx, pacing.tasks)
-    await store.listen(tx, pacing.cancellable)
-    cancels = await store.cancels_for(tx, pacing.cancellable)
-    await tasks.hasten(tx, [task for task, found in cancels.items() if found])
+    await cancels.listen(tx, pacing.cancellable)
+    found = await cancels.reasons(tx, pacing.cancellable)
+    await tasks.hasten(tx, [task for task, reasons in found.items() if whole(reasons)])
     return pacing.ready
 
 
-async def take_cancels(tx: Tx, cancels: Sequence[Cancel]) -> None:
-    """Store them, and have the delays that they may cancel looked at now.
-
-    Two replicas can miss each other here. That only costs time: a delay looks again when it is due.
-    """
-    await store.add_cancels(tx, cancels)
-    await tasks.hasten(tx, await store.listeners(tx, {cancel.key for cancel in cancels}))
+async def mark_cancelled(tx: Tx, notices: Sequence[Notice]) -> None:
+    cancellable = {n: notice.cancellable for n, notice in enumerate(notices) if notice.cancellable}
+    for n, reasons in (await cancels.reasons(tx, cancellable)).items():
+        notices[n].cancelled = whole(reasons)

@@ -1,21 +1,20 @@
 """The lane in which delays end and digests close. What they release is planned as the task ends."""
 
-import asyncio
-import time
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import partial
 
 from recado.messages.addresses import Recipient
+from recado.messages.cancels import Cancellable, CancelOn
 from recado.messages.events import event_from_json
-from recado.messages.topics import EVENTS
+from recado.rules.cancels import cancellable_in
 from recado.rules.digests import summary
-from recado.rules.outcomes import Done, Outcome
+from recado.rules.outcomes import Done, Later, Outcome, Skipped
 from recado.rules.retries import REPEATABLE
+from recado.runtime.cancels import BEHIND, CancelCheck
 from recado.runtime.lanes import Lane
 from recado.runtime.service import Service
-from recado.runtime.watermark import Watermark
 from recado.store import recipients, trace
 from recado.store.sql import Tx
 from recado.store.tasks import Settled, Task
@@ -26,49 +25,35 @@ from recado_notifier.rules.notices import Notice, notice_again
 from recado_notifier.rules.pacing import TIMER_LANE
 from recado_notifier.timing import store
 
-READERS = {EVENTS: "notifier"}
-
 _AT_ONCE = 100
-_BETWEEN_TICKS = 0.2
 
 
-class Reading:
-    """The time up to which the notifier has read `events`. It asks Kafka only when it is asked."""
-
-    def __init__(self, watermark: Watermark) -> None:
-        self.until: datetime | None = None
-        self._watermark = watermark
-        self._asking = asyncio.Lock()
-        self._asked_at = 0.0
-
-    async def has_passed(self, moment: datetime, now: datetime) -> bool:
-        async with self._asking:
-            if time.monotonic() - self._asked_at > _BETWEEN_TICKS:
-                self.until = await self._watermark.tick(now) or self.until
-                self._asked_at = time.monotonic()
-        return self.until is not None and self.until >= moment
-
-
-def timer_lane(service: Service, reading: Reading) -> Lane:
+def timer_lane(service: Service, check: CancelCheck) -> Lane:
     async def prepare(tx: Tx, claimed: Sequence[Task]) -> None:
-        read_until = reading.until  # Before the look-up, which then sees all that was read.
-        waiting = {task.id: task for task in claimed if "delay" in task.payload}
         live = (await service.catalog.present(tx)).project
-        delays = {
-            id_: delay.brought_up_to_date(Delay.from_json(t.payload["delay"]), live, t.payload)
-            for id_, t in waiting.items()
-        }
-        for id_, cancels in (await store.cancels_for(tx, delays)).items():
-            waiting[id_].context = delays[id_], cancels, read_until
+        digests = [task.id for task in claimed if "digest" in task.payload]
+        gathered: dict[str, list[Sequence[CancelOn]]] = defaultdict(list)
+        for (id_, _), each in (await store.cancellable_entries(tx, digests)).items():
+            gathered[id_] += each
+        by_task: dict[str, Cancellable] = {id_: gathered[id_] for id_ in digests}
+        for task in claimed:
+            if stored := task.payload.get("delay"):
+                waiting = delay.brought_up_to_date(Delay.from_json(stored), live, task.payload)
+                by_task[task.id] = waiting.cancellable(cancellable_in(task.payload))
+        found = await check.look_up(tx, by_task)
+        for task in claimed:
+            task.context = found[task.id]
 
     async def attempt(task: Task) -> Outcome:
-        if "digest" in task.payload:
-            return Done("the digest's window is over")
-        its_delay, cancels, read_until = task.context
-        outcome = delay.decide(its_delay, cancels, read_until, task.claimed_at)
-        if outcome is delay.BEHIND and await reading.has_passed(its_delay.until, task.claimed_at):
-            return replace(delay.BEHIND, after=timedelta(0))
-        return outcome
+        over = Done("the digest's window is over")
+        if stored := task.payload.get("delay"):
+            over, left = Done("its delay is over"), Delay.from_json(stored).until - task.claimed_at
+            if reason := task.context.reason:
+                return Skipped(reason)
+            if left > timedelta(0):
+                return Later("its delay isn't over", left, planned=True)
+        # The release looks for cancels again, and then finds all that was read.
+        return over if await check.has_read(task, task.context) else BEHIND
 
     release = partial(_release, service)
     return Lane(TIMER_LANE, attempt, _AT_ONCE, lambda _: REPEATABLE, prepare, release)
@@ -81,16 +66,23 @@ async def _release(service: Service, tx: Tx, attempts: Sequence[Settled]) -> Non
     present = await service.catalog.present(tx)
     # A batch that erases locks that table and then digests, so we take them in the same order.
     await recipients.last_erasure(tx)
-    closed = await store.close(tx, {t.id: t.payload["digest"] for t in ended if not t.context})
-    notices: dict[bool, list[Notice]] = {False: [], True: []}
+    digests = {task.id: task for task in ended if "digest" in task.payload}
+    await store.close(tx, {id_: task.payload["digest"] for id_, task in digests.items()})
     traced: list[trace.Entry] = []
+    for id_, event_id, source, reason in await store.drop_cancelled(tx, list(digests)):
+        dropped = {"what": "skipped", "why": reason, **(digests[id_].about or {})}
+        traced.append({"event_id": event_id, "source": source, "notes": [dropped]})
+    closed = await store.take_entries(tx, list(digests))
+    notices: dict[bool, list[Notice]] = {False: [], True: []}
     for task in ended:
         payload, about = task.payload, task.about or {}
-        if task.context:
-            event, due = event_from_json(payload["event"]), task.context[0].until
+        if "delay" in payload:
+            event, due = event_from_json(payload["event"]), Delay.from_json(payload["delay"]).until
+            cancellable = task.context.cancellable
         elif entries := closed.get(task.id):
-            shown = [entry.payload["event"] for entry in entries if entry.payload]
-            event, due = summary(shown, len(entries)), present.now
+            shown = [entry.payload for entry in entries if entry.payload]
+            event, due = summary([each["event"] for each in shown], len(entries)), present.now
+            cancellable = digest.cancellable_of(event, shown)
             payload = payload | {"recipient": entries[0].payload["recipient"]}
             note = {"what": "digested", "why": digest.destination(event, len(entries)), **about}
             traced += [
@@ -103,6 +95,7 @@ async def _release(service: Service, tx: Tx, attempts: Sequence[Settled]) -> Non
         if notice := notice_again(present.project, payload["notification"], event, notes):
             notice.recipients = [Recipient(**payload["recipient"])]
             notice.released_at, notice.group = due, payload.get("group")
+            notice.cancellable = cancellable
             notices[payload["shadow"] or service.settings.shadow].append(notice)
     for shadow, released in notices.items():
         await carry_out(tx, present, released, shadow=shadow)

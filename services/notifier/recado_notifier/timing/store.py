@@ -7,25 +7,14 @@ from typing import Any
 
 from sqlalchemy import Row, text
 
+from recado.messages.cancels import CANCELLABLE, Cancellable
+from recado.rules.cancels import whole
 from recado.rules.digests import MOST_EVENTS
+from recado.store import cancels
 from recado.store.sql import Tx, over_ids, over_rows
-from recado_notifier.rules.delay import Cancel, Delay
 from recado_notifier.rules.digest import Window
 from recado_notifier.rules.fallback import Earlier
 from recado_notifier.rules.throttle import Tally
-
-_ADD_CANCELS = text("""
-    INSERT INTO cancels (key, event, event_id, type, time)
-    SELECT * FROM json_to_recordset(:rows)
-        AS r(key uuid, event uuid, event_id text, type text, time timestamptz)
-    ON CONFLICT DO NOTHING
-""")
-_CANCELS = text("SELECT key, event, event_id, type, time FROM cancels WHERE key = ANY(:ids)")
-_LISTEN = text("""
-    INSERT INTO delay_keys (key, task)
-    SELECT * FROM json_to_recordset(:rows) AS r(key uuid, task uuid) ON CONFLICT DO NOTHING
-""")
-_LISTENERS = text("SELECT DISTINCT task FROM delay_keys WHERE key = ANY(:ids)")
 
 # The update changes nothing: it locks the row, and returns it as its last writer left it.
 _LOCK_TALLIES = text("""
@@ -58,6 +47,15 @@ _CLOSE = text("""
             ON d.key = r.key AND d.id = r.id
         ORDER BY d.key FOR UPDATE OF d)
 """)
+_CANCELLABLE = text("""
+    SELECT digest, seq, payload -> 'cancel_on' FROM digest_entries
+    WHERE digest = ANY(:ids) AND json_typeof(payload -> 'cancel_on') = 'array'
+""")
+_DROP_ENTRIES = text("""
+    DELETE FROM digest_entries e
+    USING json_to_recordset(:rows) AS r(digest uuid, seq bigint, reason text)
+    WHERE (e.digest, e.seq) = (r.digest, r.seq) RETURNING e.digest, event_id, source, r.reason
+""")
 _TAKE_ENTRIES = text(f"""
     WITH taken AS (DELETE FROM digest_entries WHERE digest = ANY(:ids) RETURNING *)
     SELECT digest, event_id, source,
@@ -72,28 +70,6 @@ _EARLIER = text("""
     SELECT id, channel, state, updated_at, (SELECT cause FROM failures WHERE id = d.id)
     FROM deliveries d WHERE id = ANY(:ids) AND channel <> 'inbox'
 """)
-
-
-async def add_cancels(tx: Tx, cancels: Sequence[Cancel]) -> None:
-    await over_rows(tx, _ADD_CANCELS, cancels)
-
-
-async def cancels_for(tx: Tx, delays: Mapping[str, Delay]) -> dict[str, list[Cancel]]:
-    """By task, the stored cancels that share a key with its delay."""
-    by_key = defaultdict(list)
-    keys = {key for delay in delays.values() for key in delay.keys}
-    for row in await over_ids(tx, _CANCELS, list(keys)):
-        by_key[row.key].append(Cancel(*row))
-    return {task: [c for key in delay.keys for c in by_key[key]] for task, delay in delays.items()}
-
-
-async def listen(tx: Tx, delays: Mapping[str, Delay]) -> None:
-    rows = [{"key": key, "task": task} for task, delay in delays.items() for key in delay.keys]
-    await over_rows(tx, _LISTEN, rows)
-
-
-async def listeners(tx: Tx, keys: Collection[str]) -> list[str]:
-    return [row.task for row in await over_ids(tx, _LISTENERS, list(keys))]
 
 
 async def lock_tallies(tx: Tx, keys: Collection[str]) -> dict[str, Tally]:
@@ -120,12 +96,32 @@ async def save_windows(tx: Tx, windows: Mapping[str, Window], entries: Sequence[
     await over_rows(tx, _ADD_ENTRIES, entries)
 
 
-async def close(tx: Tx, keys: Mapping[str, str]) -> dict[str, list[Row[*tuple[Any, ...]]]]:
-    """Take the entries, newest first, of digests given as id and key. Old ones have no payload."""
+async def cancellable_entries(tx: Tx, ids: Sequence[str]) -> dict[tuple[str, int], Cancellable]:
+    """By digest and place, what can cancel the entries of these digests."""
+    rows = await over_ids(tx, _CANCELLABLE, ids)
+    return {(digest, seq): CANCELLABLE.validate_python(stored) for digest, seq, stored in rows}
+
+
+async def close(tx: Tx, keys: Mapping[str, str]) -> None:
+    """Let no more events join these digests, given as id and key. It waits for those joining."""
     await over_rows(tx, _CLOSE, [{"id": id_, "key": key} for id_, key in keys.items()])
-    # A statement of its own, to see what was added by those whom the first one waited for.
+
+
+async def drop_cancelled(tx: Tx, ids: Sequence[str]) -> Sequence[Row[*tuple[Any, ...]]]:
+    """Returns each dropped entry's `digest`, `event_id`, `source` and `reason`."""
+    found = await cancels.reasons(tx, await cancellable_entries(tx, ids))
+    rows = [
+        {"digest": digest, "seq": seq, "reason": reason}
+        for (digest, seq), reasons in found.items()
+        if (reason := whole(reasons))
+    ]
+    return await over_rows(tx, _DROP_ENTRIES, rows)
+
+
+async def take_entries(tx: Tx, ids: Sequence[str]) -> dict[str, list[Row[*tuple[Any, ...]]]]:
+    """Of digests that are closed, newest first. Old ones have no payload."""
     entries = defaultdict(list)
-    for row in await over_ids(tx, _TAKE_ENTRIES, list(keys)):
+    for row in await over_ids(tx, _TAKE_ENTRIES, ids):
         entries[row.digest].append(row)
     return entries
 
