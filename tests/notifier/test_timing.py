@@ -180,10 +180,13 @@ def test_a_delay_holds_every_channel_and_may_lead_into_a_digest(running):
     assert "delayed: until 2" in why(running, later)
 
 
-def test_a_delay_from_gos_zero_time_has_long_passed(running):
+def test_a_delay_from_gos_zero_time_counts_from_the_events_arrival(running):
     ana = person()
-    running.send(event("cart", to=ana, wait="1h", cart=3) | {"time": "0001-01-01T00:00:00Z"})
-    assert wait_until(lambda: inbox(running, ana))[0]["title"] == "Hola"
+    unset = event("cart", to=ana, wait="1h", cart=3) | {"time": "0001-01-01T00:00:00Z"}
+    running.send(unset)
+    running.wait_consumed("notifier")
+    assert "delayed: until 2" in why(running, unset)
+    assert inbox(running, ana) == []
 
 
 @pytest.mark.parametrize("step", [1, -1], ids=["after", "before"])

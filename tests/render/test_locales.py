@@ -82,8 +82,6 @@ def test_a_date_without_a_time_never_shifts_a_day(zone, filter):
     [
         ("05/12/2026", "date"),
         ("2026-02-30", "date"),
-        ("0000-00-00 00:00:00", "date"),
-        (1796493600000, "date"),
         (True, "date"),
         ("2026-12-05", "time"),
         ("1.499,50", "money('BRL')"),

@@ -194,7 +194,7 @@ def test_only_events_that_it_listens_to_leave_a_trace_or_a_failure(talent):
     talent.wait_consumed("scheduler")
     traced = "SELECT count(*) FROM trace WHERE service = 'scheduler' AND event_id = %s"
     assert talent.scalar(traced, other["id"]) == 0
-    assert "expiry trials: `expires_at` must give a time" in talent.cli("why", bad["id"]).stdout
+    assert "expiry trials: `expires_at` needs a time" in talent.cli("why", bad["id"]).stdout
 
 
 def test_an_import_tells_nobody_of_the_past_and_yields_to_events(talent, tmp_path):

@@ -193,7 +193,7 @@ def test_a_sleep_until_the_past_takes_on_past():
 
 
 def test_a_sleep_until_no_time_says_so():
-    assert "gives no time" in World(REMINDER.replace("KEEP", "first")).go(id=1, at="já").run.reason
+    assert "needs a time" in World(REMINDER.replace("KEEP", "first")).go(id=1, at="já").run.reason
 
 
 @pytest.mark.parametrize("minutes", list(permutations([-3, -2, -1])))

@@ -1,8 +1,8 @@
 """expiries.yaml: which events start, move and end what expires, and what to emit about it."""
 
 from collections.abc import Mapping
-from contextlib import suppress
-from datetime import MAXYEAR, UTC, datetime, timedelta
+from dataclasses import replace
+from datetime import MAXYEAR, datetime, timedelta
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
@@ -18,8 +18,11 @@ from recado.definitions.problems import Flaw, Flawed
 from recado.definitions.renames import OldNames
 from recado.definitions.schedules import MAY_BE_EMPTY, Name
 from recado.messages.events import MAX_ATTRIBUTE_LENGTH, Event
+from recado.messages.numbers import without_zero_decimals
 from recado.messages.text import BadInput
+from recado.messages.times import day_or_instant, is_date_cast, read_instant
 from recado.render.expressions import Scope
+from recado.render.values import follow
 from recado.rules.expiries import END, Change, Verb
 
 NAMES: Names = {"data": None, "event": None, "app": APP_FIELDS}
@@ -82,30 +85,37 @@ class Expiry(Model, frozen=True):
         """What an event of one of its types says. Raises `BadInput` if that can't be told."""
         names = {"data": event.data, "event": event.as_json(), "app": app.as_json()}
         scope, verb = Scope(names, app.locale, app.timezone), self.verbs[event.type]
-        key = self.key.text(scope).strip()
+        written = self.key.text(scope).strip()
+        key = without_zero_decimals(written)
         if not 0 < len(key) <= MAX_ATTRIBUTE_LENGTH:
             raise BadInput(f"`key` must give 1 to {MAX_ATTRIBUTE_LENGTH} characters")
-        if verb == "end":
-            return Change(name, key, verb, event.time, event.id, None, None)
-        expires_at = _moment(self.expires_at.value(scope), app.timezone)
-        data = self.data.value(scope) if self.data else event.data
-        return Change(name, key, verb, event.time, event.id, expires_at, data)
+        if any(type(follow(names, read.path, "", False)) is float for read in self.key.reads):
+            written = self.key.text(replace(scope, names=_floats_as_text(names))).strip()
+        expires_at, data = None, None
+        if verb != "end":
+            expires_at = self._expires_at(scope)
+            data = self.data.value(scope) if self.data else event.data
+        return Change(name, key, verb, event.time, event.id, expires_at, data, written)
+
+    def _expires_at(self, scope: Scope) -> datetime | None:
+        value = self.expires_at.value(scope)
+        moment = read_instant(value, "`expires_at`", scope.timezone)
+        # The year 9999, the usual way to say "never", would overflow in the sums that follow.
+        if moment is None or moment.year == MAXYEAR:
+            return None
+        is_doubtful = is_date_cast(value) and self.expires_at.field not in self.expires_at.instants
+        if is_doubtful and moment.astimezone(ZoneInfo(scope.timezone)).date() != moment.date():
+            raise BadInput(day_or_instant("`expires_at`"))
+        return moment
 
 
 class ExpiryFile(RootModel[Annotated[dict[Name, Expiry], MAY_BE_EMPTY]]):
     pass
 
 
-def _moment(value: Any, zone: str) -> datetime | None:
-    if value is None:
-        return None
-    with suppress(ValueError, OverflowError, OSError):
-        if type(value) in (int, float):
-            moment = datetime.fromtimestamp(value, UTC)
-        else:
-            moment = datetime.fromisoformat(str(value).strip().upper())
-        if moment.year > 1:
-            moment = moment.replace(tzinfo=moment.tzinfo or ZoneInfo(zone))
-            # The usual way to say "never" would overflow in the sums that follow.
-            return None if moment.year == MAXYEAR else moment.astimezone(UTC)
-    raise BadInput("`expires_at` must give a time such as 2027-06-03T18:00:00Z, a date, or null")
+def _floats_as_text(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _floats_as_text(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_floats_as_text(item) for item in value]
+    return repr(value) if isinstance(value, float) else value

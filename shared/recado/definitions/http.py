@@ -11,6 +11,7 @@ from recado.definitions.connections import Headers, carries_credentials
 from recado.definitions.fields import Data, OneOrMany, Text, Word
 from recado.definitions.models import Model
 from recado.definitions.problems import Flaw, Flawed
+from recado.messages.lists import without_gaps
 from recado.messages.text import BadInput, dump_json
 from recado.render.expressions import Printed, Scope, Template
 from recado.render.values import Encoded, as_text
@@ -109,6 +110,7 @@ def encode_query(query: Mapping[str, str | list[str]]) -> str:
 
 
 def _listed(value: Any) -> Collection[Any]:
+    value = without_gaps(value)
     return value if isinstance(value, list) else [value]
 
 

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Annotated
-from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -13,6 +12,7 @@ from recado.definitions import fields
 from recado.definitions.models import Model
 from recado.definitions.problems import Flaw, Flawed
 from recado.messages.text import BadInput
+from recado.messages.times import read_instant
 from recado.render.expressions import Scope, Template
 from recado.rules.durations import parse_duration
 from recado.rules.matching import Shape
@@ -106,14 +106,7 @@ def period(template: Template, scope: Scope) -> timedelta:
 
 def _moment(template: Template, scope: Scope) -> datetime:
     """A time with no offset, or a date alone, is in the scope's zone."""
-    value = template.value(scope)
-    try:
-        if type(value) in (int, float):
-            return datetime.fromtimestamp(value, UTC)
-        moment = datetime.fromisoformat(str(value).strip().upper())
-        zoned = moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(scope.timezone))
-        if zoned.year >= 1970:
-            return zoned.astimezone(UTC)
-    except (ValueError, OverflowError, OSError):
-        pass
-    raise BadInput(f"{template.source} gives no time such as 2026-12-05T18:00:00Z")
+    moment = read_instant(template.value(scope), template.source, scope.timezone)
+    if moment is None or moment.year < 1970:
+        raise BadInput(f"{template.source} gives no time such as 2026-12-05T18:00:00Z")
+    return moment

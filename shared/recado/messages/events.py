@@ -10,6 +10,7 @@ from typing import Any
 
 from recado.messages.ids import derive
 from recado.messages.text import BadInput, load_json, storable
+from recado.messages.times import is_unset, parse_time
 
 MAX_EVENT_BYTES = 1_000_000
 MAX_ATTRIBUTE_LENGTH = 255
@@ -133,18 +134,19 @@ def _required(fields: dict[str, Any], name: str) -> str:
 
 
 def read_time(spelling: object, name: str) -> datetime:
-    """An RFC 3339 time, in UTC. `name` says in an error what was being read."""
-    try:
-        time = datetime.fromisoformat(str(spelling).upper())
-        if time.tzinfo is not None:
+    """An instant in UTC, where there is no zone to assume. `name` says what was being read."""
+    if spelling is not None and is_unset(spelling):
+        return datetime.min.replace(tzinfo=UTC)
+    wanted = "a time with its UTC offset, such as 2026-12-05T18:00:00Z"
+    time = parse_time(spelling, name, wanted)
+    if isinstance(time, datetime) and time.tzinfo is not None:
+        with suppress(OverflowError):
             return time.astimezone(UTC)
-    except (ValueError, OverflowError):
-        pass
-    raise BadInput(f"{name} must be a time with its UTC offset, such as 2026-12-05T18:00:00Z")
+    raise BadInput(f"{name} needs {wanted}")
 
 
 def _time(spelling: object, received_at: datetime | None) -> datetime:
-    if spelling is None and received_at:
+    if received_at and is_unset(spelling):
         return received_at
     time = read_time(spelling, "`time`")
     return min(time, received_at) if received_at else time

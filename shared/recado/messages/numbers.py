@@ -11,6 +11,7 @@ _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
 # As programs write quantities. A postal code's leading zero, a phone's `+` and the `e` of a
 # hexadecimal id are left out.
 _QUANTITY = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+([eE][-+]?[0-9]{1,3})?|[eE][-+][0-9]{1,3})?")
+_WHOLE = re.compile(r"(-?(0|[1-9][0-9]*))\.0+")
 _FORMATTED = re.compile(
     r"-?([A-Z]{0,3}[$€£]\s?)?-?([0-9]{1,3}([.,\s][0-9]{3})+|[0-9]+)([.,][0-9]+)?"
     r"(\s?[%€]|\s[A-Z]{3})?"
@@ -53,6 +54,11 @@ def looks_numeric(value: object) -> bool:
 def float_text(value: float) -> str:
     """`1042` for 1042.0, and never an exponent."""
     return f"{_without_noise(value):f}"
+
+
+def without_zero_decimals(text: str) -> str:
+    """`1042` for `1042.0` and `1042.00`, as an id is after a spreadsheet. Other text is kept."""
+    return found[1] if (found := _WHOLE.fullmatch(text)) else text
 
 
 def _without_noise(value: float) -> Decimal:

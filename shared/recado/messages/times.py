@@ -19,6 +19,7 @@ Written = datetime | date | time
 
 DAY_AND_MONTH = re.compile(r"[0-9]{1,2}([/.-])[0-9]{1,2}\1[0-9]{4}\b|[0-9]{1,2}/[0-9]{1,2}/[0-9]")
 
+_ANY_TIME = "a time such as 2026-12-05T18:00:00Z, or a date"
 _MAX_LENGTH = 100
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _CLOCK = re.compile(r"[0-9]{1,2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?")
@@ -54,7 +55,7 @@ class _LooksLike(Exception):
     """Not a time, and the message says what it probably is."""
 
 
-def parse_time(value: Any, name: str) -> Written | None:
+def parse_time(value: Any, name: str, wanted: str = _ANY_TIME) -> Written | None:
     """What the value says, and no more. None for null and for a time that was never set."""
     try:
         return _parse(value)
@@ -62,7 +63,7 @@ def parse_time(value: Any, name: str) -> Written | None:
         cause = f"; this looks like {form}"
     except (ValueError, OverflowError):
         cause = ""
-    raise BadInput(f"{name} needs a time such as 2026-12-05T18:00:00Z, or a date{cause}")
+    raise BadInput(f"{name} needs {wanted}{cause}")
 
 
 def time_in(value: Any) -> Written | None:
@@ -103,6 +104,11 @@ def may_be_a_day(value: object) -> bool:
     if isinstance(value, dict) and value.get("timezone") == "UTC":
         value = f"{value.get('date')}Z".replace(" ", "T")
     return isinstance(value, str) and bool(_MIDNIGHT_UTC.fullmatch(value.strip()))
+
+
+def is_date_cast(value: object) -> bool:
+    """True for that midnight exactly as Laravel writes it."""
+    return isinstance(value, str) and value.strip().upper().endswith("T00:00:00.000000Z")
 
 
 def day_or_instant(name: str) -> str:

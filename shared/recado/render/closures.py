@@ -9,7 +9,7 @@ from typing import Any
 from jinja2 import StrictUndefined, nodes
 
 from recado.render import filters
-from recado.render.sandbox import SANDBOX, base_url
+from recado.render.sandbox import SANDBOX, SCOPED, base_url
 from recado.render.values import Scope, follow, printed
 
 Evaluate = Callable[[Scope], Any]
@@ -28,6 +28,9 @@ def closure(node: nodes.Node | None) -> Evaluate:
         return lambda scope: value
     if not isinstance(node, nodes.Filter) or node.dyn_args or node.dyn_kwargs:
         raise NotPlain
+    if scoped := SCOPED.get(node.name):
+        operands = [closure(each) for each in (node.node, *node.args)]
+        return lambda scope: scoped(scope, *[operand(scope) for operand in operands])
     args = [_constant(argument) for argument in node.args]
     kwargs = {str(keyword.key): _constant(keyword.value) for keyword in node.kwargs}
     if node.name == "<follow>" and isinstance(node.node, nodes.Name):

@@ -1,6 +1,6 @@
 """Templates, conditions and trees of templates: the one language of a project's files."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from functools import partial
 from traceback import walk_tb
@@ -9,12 +9,21 @@ from typing import Any
 import jinja2
 from jinja2 import TemplateSyntaxError, UndefinedError, nodes
 
+from recado.messages.text import BadInput
 from recado.render import review
 from recado.render.closures import Evaluate, NotPlain, closure
+from recado.render.comparisons import is_true
 from recado.render.errors import InvalidTemplate, Mistake, RenderError
 from recado.render.links import link_from
 from recado.render.sandbox import SANDBOX, context_for
-from recado.render.syntax import Rewrite, parse_condition, parse_template, syntax_mistake
+from recado.render.syntax import (
+    Rewrite,
+    field_in,
+    parse_condition,
+    parse_template,
+    shown_times,
+    syntax_mistake,
+)
 from recado.render.values import MAX_OUTPUT, Printed, Scope, bounded, plain, too_long
 
 __all__ = ["Condition", "InvalidTemplate", "Printed", "RenderError", "Scope", "Template", "Tree"]
@@ -36,18 +45,23 @@ class _FailedAt(Exception):
 class _Compiled:
     """Raises `InvalidTemplate` when made, and `RenderError` for any failure afterwards."""
 
-    __slots__ = ("_pieces", "_value", "reads", "source")
-
     def __init__(self, source: str, parse: Callable[[str], nodes.Template], fast: bool) -> None:
-        self.source = source
+        self.source, self._parse, self._fast = source, parse, fast
         try:
             tree = parse(source)
             self.reads = review.reads(tree)
             if mistakes := list(review.mistakes(tree)):
                 raise InvalidTemplate(mistakes, self.reads)
-            tree = Rewrite().visit(tree)
-            self._pieces = _pieces(tree, fast)
-            self._value = _sole_value(tree, fast)
+            shown = set(shown_times(tree))
+            self.timed = {path for path, has_time in shown if has_time}
+            """The paths whose time of day it shows."""
+            self.dated = {path for path, has_time in shown if not has_time}
+            """Those that it shows as a date alone."""
+            self.field = _sole_field(tree)
+            """The path, if it is exactly one `{{ path }}`."""
+            self.instants = self.timed
+            """The paths at which midnight in UTC is an instant, and never a day."""
+            self._compile(tree)
         except TemplateSyntaxError as error:
             raise InvalidTemplate([syntax_mistake(error)]) from None
         except InvalidTemplate:
@@ -55,6 +69,17 @@ class _Compiled:
         except (RecursionError, SyntaxError, ValueError):
             mistake = Mistake(1, "the template is too complex", "nest less, or split it with `set`")
             raise InvalidTemplate([mistake]) from None
+
+    def assume_instants(self, paths: Collection[str]) -> None:
+        """Add the paths whose time of day the rest of the definition shows or uses."""
+        known, self.instants = self.instants, {*self.instants, *paths}
+        if self.dated & (self.instants - known):
+            self._compile(self._parse(self.source))
+
+    def _compile(self, tree: nodes.Template) -> None:
+        tree = Rewrite(self.instants).visit(tree)
+        self._pieces = _pieces(tree, self._fast)
+        self._value = _sole_value(tree, self._fast)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.source!r})"
@@ -73,7 +98,7 @@ class _Compiled:
             if 1 < len(lines) >= error.line:
                 where, excerpt = f"on line {error.line}", lines[error.line - 1]
             error = error.cause
-        if isinstance(error, RenderError | UndefinedError):
+        if isinstance(error, BadInput | UndefinedError):
             cause = str(error)
         else:
             cause = _CAUSES.get(type(error), "a filter or an operator can't use its value")
@@ -83,8 +108,6 @@ class _Compiled:
 
 class Template(_Compiled):
     """Text with `{{ … }}` and `{% … %}`. `fast=False` leaves all of it to Jinja2."""
-
-    __slots__ = ()
 
     def __init__(self, source: str, *, fast: bool = True) -> None:
         super().__init__(source, parse_template, fast)
@@ -121,15 +144,13 @@ class Template(_Compiled):
 class Condition(_Compiled):
     """A bare expression, as under `if`."""
 
-    __slots__ = ()
-
     def __init__(self, source: str) -> None:
         super().__init__(source, parse_condition, True)
 
     def holds(self, scope: Scope) -> bool:
         assert self._value is not None
         try:
-            return bool(plain(self._value(scope)))
+            return is_true(plain(self._value(scope)))
         except Exception as error:
             raise self._failure(error) from None
 
@@ -163,6 +184,13 @@ def _branch(source: Any) -> Evaluate:
     if isinstance(source, str):
         source = Template(source)
     return source.value if isinstance(source, Template) else lambda scope: source
+
+
+def _sole_field(tree: nodes.Template) -> str | None:
+    match tree.body:
+        case [nodes.Output(nodes=[expression])]:
+            return field_in(expression)
+    return None
 
 
 def _outputs(tree: nodes.Template) -> list[nodes.Expr]:

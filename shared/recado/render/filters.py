@@ -10,13 +10,18 @@ from urllib.parse import quote
 from jinja2 import Undefined
 from jinja2.filters import FILTERS
 
-from recado.render import formats
+from recado.messages.lists import without_gaps
+from recado.messages.numbers import looks_numeric, number_in, read_number
+from recado.messages.times import is_unset
+from recado.render import arithmetic, formats, list_filters
+from recado.render.comparisons import is_true
 from recado.render.errors import RenderError
 from recado.render.values import (
     MAX_OUTPUT,
     Encoded,
     as_text,
     bounded,
+    defined,
     follow,
     plain,
     too_long,
@@ -25,12 +30,13 @@ from recado.render.values import (
 Filter = Callable[..., Any]
 
 _WIDE_FIELD = re.compile(r"%[-+ #0-9.]*(\*|[0-9]{4})")
+_FIELD = re.compile(r"%[-+ #0-9]*(?:\.([0-9]+))?([a-zA-Z%])")
 
 
 def default(value: Any, default_value: Any = "", boolean: bool = False) -> Any:
     """Unlike Jinja2's, it replaces null too."""
-    absent = value is None or isinstance(value, Undefined)
-    return default_value if absent or (boolean and not value) else value
+    absent = isinstance(value, Undefined) or is_unset(value)
+    return default_value if absent or (boolean and not is_true(value)) else value
 
 
 def urlencode(value: Any) -> Encoded:
@@ -48,7 +54,7 @@ def replace(value: Any, old: Any, new: Any, count: int = -1) -> str:
 
 
 def join(value: Any, d: str = "", attribute: str | None = None) -> str:
-    items = value or ()
+    items = without_gaps(value or ())
     if attribute is not None:
         items = (follow(item, attribute.split("."), attribute, True) for item in items)
     texts = bounded(map(as_text, items))
@@ -60,31 +66,36 @@ def join(value: Any, d: str = "", attribute: str | None = None) -> str:
 def _format(value: Any, *args: Any) -> str:
     if _WIDE_FIELD.search(pattern := as_text(value)):
         raise RenderError("`format` takes widths of at most 999")
-    return pattern % tuple("" if arg is None else arg for arg in args)
+    fields = [field for field in _FIELD.findall(pattern) if field[1] != "%"]
+    if len(fields) != len(args):
+        raise RenderError("`format` needs one value for each field, such as %s or %05d")
+    return pattern % tuple(_for_field(arg, *field) for arg, field in zip(args, fields, strict=True))
+
+
+def _for_field(value: Any, decimals: str, kind: str) -> Any:
+    if kind in "sra":
+        return as_text(value)
+    number = arithmetic.as_json_number(arithmetic.exact(value, "`format`"))
+    return arithmetic.rounded(number, min(int(decimals or 6), 20)) if kind in "fF" else number
 
 
 def _float(value: Any, default: Any = None) -> Any:
     """Unlike Jinja2's, it doesn't pass off what is no number as zero."""
-    try:
-        return plain(float(value))
-    except (TypeError, ValueError):
-        if default is None:
-            raise RenderError('`int` and `float` need a number, or text such as "12.5"') from None
+    if _takes_default(value, default):
         return default
+    return plain(float(value if isinstance(value, int) else read_number(value, "`float`")))
 
 
 def _int(value: Any, default: Any = None) -> Any:
-    try:
-        return int(value)
-    except (TypeError, ValueError):
-        number = _float(value, default)
-        return int(number) if isinstance(number, float) else number
+    if _takes_default(value, default):
+        return default
+    return int(value if isinstance(value, int) else read_number(value, "`int`"))
 
 
-def _round(value: Any, precision: int = 0, method: str = "common") -> Any:
-    if abs(precision) > 20:
-        raise RenderError("`round` takes at most 20 decimals")
-    return _STOCK["round"](_float(value) if isinstance(value, str) else value, precision, method)
+def _takes_default(value: Any, default: Any) -> bool:
+    """An amount such as "1,499.50" doesn't: it is there, and the default would be another."""
+    is_number = isinstance(defined(value), int) or number_in(value) is not None
+    return default is not None and not is_number and not looks_numeric(value)
 
 
 def _on_text(function: Filter) -> Filter:
@@ -104,6 +115,8 @@ def _truncate(value: Any, length: int = 255, killwords: bool = False, end: str =
 _STOCK: dict[str, Filter] = FILTERS
 
 LOCAL: dict[str, Filter] = {
+    "as_day": formats.as_day,
+    "as_instant": formats.as_instant,
     "date": formats.format_date,
     "time": formats.format_time,
     "datetime": formats.format_datetime,
@@ -117,7 +130,8 @@ SIMPLE: dict[str, Filter] = {
         name: _on_text(_STOCK[name])
         for name in ("capitalize", "lower", "striptags", "title", "trim", "upper", "wordcount")
     },
-    **{name: _STOCK[name] for name in ("abs", "count", "length")},
+    **{name: _STOCK[name] for name in ("count", "length")},
+    "abs": arithmetic.absolute,
     "d": default,
     "default": default,
     "float": _float,
@@ -125,7 +139,7 @@ SIMPLE: dict[str, Filter] = {
     "int": _int,
     "join": join,
     "replace": replace,
-    "round": _round,
+    "round": arithmetic.rounded,
     "string": as_text,
     "tojson": lambda value: json.dumps(plain(value), ensure_ascii=False),
     "truncate": _truncate,
@@ -133,11 +147,4 @@ SIMPLE: dict[str, Filter] = {
 }
 """Functions of the value and their arguments alone."""
 
-ON_LISTS: dict[str, Filter] = {
-    name: _STOCK[name]
-    for name in (
-        *("batch", "dictsort", "first", "groupby", "items", "last", "list", "map", "max", "min"),
-        *("reject", "rejectattr", "reverse", "select", "selectattr", "sort", "sum", "unique"),
-    )
-}
-"""Jinja2's own, which only its runtime can call."""
+ON_LISTS = (*list_filters.WITH_SCOPE, *list_filters.OF_JINJA)

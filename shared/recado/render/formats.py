@@ -1,9 +1,7 @@
 """Dates, times, money and numbers in the reader's locale and time zone. Null stays null."""
 
-import re
 from collections.abc import Callable
-from contextlib import suppress
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 from functools import lru_cache
 from typing import Any
@@ -11,17 +9,18 @@ from zoneinfo import ZoneInfo
 
 from babel import dates, numbers
 
+from recado.messages import times
+from recado.messages.numbers import read_number
 from recado.render.errors import RenderError
 from recado.render.locales import known_locale, known_timezone
-from recado.render.values import Scope
+from recado.render.values import Scope, defined
 
 STYLES = ("short", "medium", "long", "full")
 
 _MAX_LENGTH = 100
 _MOST_DECIMALS = 20
-_DAY = re.compile(r"\d{4}-\d\d-\d\d")
-_CLOCK = re.compile(r"\d\d:\d\d(:\d\d(\.\d+)?)?")
-_AMOUNT = re.compile(r"[-+]?[0-9]{1,30}(\.[0-9]{1,30})?")
+_MOST_DIGITS = 30
+_NONE = timedelta(0)
 
 
 def format_date(
@@ -58,20 +57,60 @@ def format_number(scope: Scope, value: Any, decimals: int | None = None) -> str 
     return _number(_amount("number", value), decimals, scope.locale)
 
 
-def _when(kind: str, scope: Scope, value: Any, pattern: str | None, zone: str | None) -> str | None:
-    if value is None or value == "":
+def as_day(scope: Scope, value: Any) -> str | None:
+    """The day as it is written, whatever time and offset come with it."""
+    if (written := _written("as_day", value)) is None:
         return None
-    if type(value) not in (str, int, float) or len(str(value)) > _MAX_LENGTH:
-        raise _not_a_date(kind)
+    assert isinstance(written, date)
+    return date.isoformat(written)
+
+
+def as_instant(scope: Scope, value: Any) -> str | None:
+    """The instant in UTC, spelt so that it is never taken for a day."""
+    if (written := _written("as_instant", value)) is None:
+        return None
+    assert isinstance(written, date)
+    return times.in_zone(written, scope.timezone).isoformat()
+
+
+def known_instant(scope: Scope, value: Any) -> Any:
+    """For a value whose time of day the definition shows or uses, so that it can't be a day."""
+    return as_instant(scope, value) if times.may_be_a_day(value) else value
+
+
+def shows_time(kind: str, pattern: str | None) -> bool:
+    """Whether the filter prints a time of day."""
+    if pattern is None or pattern in STYLES:
+        return kind != "date"
+    return any(letter in field for field in pattern.split("'")[::2] for letter in "HhKk")
+
+
+def _written(kind: str, value: Any) -> times.Written | None:
+    written = None if defined(value) == "" else times.parse_time(value, f"`{kind}`")
+    if kind == "time" and type(written) is date:
+        raise RenderError("`time` needs a time of day, and got a date alone")
+    if kind != "time" and isinstance(written, time):
+        raise RenderError(f"`{kind}` needs a date, and got a time of day alone")
+    return written
+
+
+def _when(kind: str, scope: Scope, value: Any, pattern: str | None, zone: str | None) -> str | None:
     if pattern is not None and len(pattern) > _MAX_LENGTH:
         raise RenderError(f"the pattern of `{kind}` is over {_MAX_LENGTH} characters")
-    return _formatted(kind, value, pattern, scope.locale, zone or scope.timezone)
+    if (written := _written(kind, value)) is None:
+        return None
+    doubtful = times.may_be_a_day(value) and not shows_time(kind, pattern)
+    return _formatted(kind, written, doubtful, pattern, scope.locale, zone or scope.timezone)
 
 
 @lru_cache(maxsize=8192)
-def _formatted(kind: str, value: str | float, pattern: str | None, locale: str, zone: str) -> str:
+def _formatted(
+    kind: str, written: times.Written, doubtful: bool, pattern: str | None, locale: str, zone: str
+) -> str:
     locale = _locale(locale)
-    moment = _moment(kind, value, zone)
+    moment = _local(kind, written, zone)
+    if doubtful and isinstance(moment, datetime) and (moment.utcoffset() or _NONE) < _NONE:
+        raise RenderError(times.day_or_instant(f"`{kind}`"))
     if pattern is not None and pattern not in STYLES:
         if isinstance(moment, date) and not isinstance(moment, datetime):
             moment = datetime.combine(moment, time(), UTC)
@@ -88,51 +127,42 @@ def _formatted(kind: str, value: str | float, pattern: str | None, locale: str, 
     return joined.replace("'", "").format(clock, day)
 
 
-def _moment(kind: str, value: str | float, zone_name: str) -> date | time:
+def _local(kind: str, written: times.Written, zone_name: str) -> times.Written:
     known = known_timezone(zone_name)
     if known is None:
         raise RenderError(f"`{kind}` needs a time zone such as America/Mexico_City")
-    zone = ZoneInfo(known)
-    with suppress(ValueError, OverflowError, OSError):
-        if not isinstance(value, str):
-            return datetime.fromtimestamp(value, zone)
-        value = value.strip().upper()
-        if kind == "time" and _CLOCK.fullmatch(value):
-            return time.fromisoformat(value)
-        if kind != "time" and _DAY.fullmatch(value):
-            return date.fromisoformat(value)
-        if _DAY.match(value) and value[10:11] in ("T", " "):
-            moment = datetime.fromisoformat(value)
-            # With no offset there is nothing to convert from, so it is shown as written.
-            return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
-    raise _not_a_date(kind)
+    if not isinstance(written, datetime):
+        return written
+    # With no offset there is nothing to convert from, so it is shown as written. Nor is the last
+    # day of 9999, which stands for "never" and has no next day to fall on.
+    if written.tzinfo is None or written.date() == date.max:
+        return written.replace(tzinfo=ZoneInfo(known))
+    return written.astimezone(ZoneInfo(known))
 
 
-def _amount(name: str, value: Any) -> str:
-    if type(value) is float:
-        # A sum that should be zero can leave more decimals than any amount has.
-        value = f"{Decimal(repr(round(value, _MOST_DECIMALS))):f}"
-    if type(value) not in (str, int) or not _AMOUNT.fullmatch(text := str(value).strip()):
-        raise RenderError(f'`{name}` needs a number, or text such as "1499.50" with no grouping')
-    return text
+def _amount(name: str, value: Any) -> Decimal:
+    amount = read_number(defined(value), f"`{name}`")
+    if amount.adjusted() >= _MOST_DIGITS:
+        raise RenderError(f"`{name}` needs a number of at most {_MOST_DIGITS} digits")
+    return amount
 
 
 @lru_cache(maxsize=4096)
-def _money(amount: str, currency: str, locale: str) -> str:
+def _money(amount: Decimal, currency: str, locale: str) -> str:
     if not numbers.is_currency(currency):
         raise _not_a_currency()
     return _rounded(amount, lambda n: numbers.format_currency(n, currency, locale=_locale(locale)))
 
 
 @lru_cache(maxsize=4096)
-def _number(amount: str, decimals: int | None, locale: str) -> str:
+def _number(amount: Decimal, decimals: int | None, locale: str) -> str:
     pattern = None if decimals is None else f"#,##0.{'0' * decimals}".rstrip(".")
     return _rounded(amount, lambda n: numbers.format_decimal(n, pattern, _locale(locale)))
 
 
-def _rounded(amount: str, show: Callable[[Decimal], str]) -> str:
+def _rounded(number: Decimal, show: Callable[[Decimal], str]) -> str:
     """Halves go away from zero, and what rounds to zero has no sign."""
-    number, zero = Decimal(amount), Decimal(0)
+    zero = Decimal(0)
     with localcontext(prec=64, rounding=ROUND_HALF_UP):
         return show(zero if number.is_signed() and show(abs(number)) == show(zero) else number)
 
@@ -141,11 +171,6 @@ def _locale(text: str) -> str:
     if locale := known_locale(text):
         return locale
     raise RenderError("the locale is unknown: it should look like es-MX")
-
-
-def _not_a_date(kind: str) -> RenderError:
-    short = "18:00" if kind == "time" else "2026-12-05"
-    return RenderError(f"`{kind}` needs a value written as 2026-12-05T18:00:00Z or {short}")
 
 
 def _not_a_currency() -> RenderError:

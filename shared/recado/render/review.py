@@ -32,6 +32,7 @@ _INSTEAD = {
     "currency": 'did you mean `money("MXN")`?',
     "number_format": "did you mean `number`?",
 }
+_A_TIME_AND_AN_AMOUNT = 1_000_000_000
 _PATTERN_HELP = "patterns are Unicode's, with words in quotes: dd/MM/yyyy HH:mm, d 'de' MMMM"
 
 
@@ -124,7 +125,7 @@ def _argument_mistake(node: nodes.Filter) -> tuple[str, str] | None:
             f"did you mean `{style}`?" if style else _PATTERN_HELP
         )
     try:
-        local(Scope({}, "en", "UTC"), 0, **given)
+        local(Scope({}, "en", "UTC"), _A_TIME_AND_AN_AMOUNT, **given)
     except RenderError as error:
         return str(error), f"correct the arguments of `{name}`"
     except (ValueError, TypeError, KeyError, NotImplementedError):

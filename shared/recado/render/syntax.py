@@ -1,6 +1,7 @@
 """Parsing, and the rewrite that gives Jinja2's syntax our meaning."""
 
 import re
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from jinja2 import TemplateSyntaxError, nodes
@@ -8,6 +9,7 @@ from jinja2.parser import Parser
 from jinja2.visitor import NodeTransformer
 
 from recado.render.errors import InvalidTemplate, Mistake
+from recado.render.formats import shows_time
 from recado.render.sandbox import SANDBOX
 
 MAX_SOURCE = 200_000
@@ -16,6 +18,7 @@ _LONE_TAG = re.compile(
     r"(?s:\{%[-+]?\s*raw\b.*?(?:endraw|\Z))|^[ \t]*(\{%(?:(?!%\}).)*?)([-+]?%\})[ \t]*\n",
     re.MULTILINE,
 )
+_OF_TIMES = ("date", "time", "datetime")
 _HINTS = {
     "'$'": "names have no `$`: write {{ data.user.name }}",
     "'&'": "write `and` for &&, and `or` for ||",
@@ -95,12 +98,33 @@ def _spelling(node: nodes.Node) -> str:
     return text
 
 
+def field_in(node: nodes.Node | None) -> str | None:
+    """The path that an expression gives, perhaps through `default`, or None if it is no path."""
+    while isinstance(node, nodes.Filter) and node.name in ("default", "d"):
+        node = node.node
+    if node is None or not isinstance(split_path(node)[0], nodes.Name):
+        return None
+    return _spelling(node).removeprefix("trigger.")
+
+
+def shown_times(tree: nodes.Template) -> Iterator[tuple[str, bool]]:
+    """Each path that is printed as a date or a time, and whether with its time of day."""
+    for node in tree.find_all(nodes.Filter):
+        if node.name in _OF_TIMES and (path := field_in(node.node)):
+            given = [*node.args[:1], *(k.value for k in node.kwargs if k.key == "format")]
+            pattern = str(given[0].value) if given and isinstance(given[0], nodes.Const) else None
+            yield path, shows_time(node.name, pattern)
+
+
 def _apply(name: str, node: Any, *args: nodes.Expr) -> nodes.Filter:
     return nodes.Filter(node, name, list(args), [], None, None, lineno=node.lineno)
 
 
 class Rewrite(NodeTransformer):
-    """Routes each read, print, loop and `~` through the sandbox's own filters."""
+    """Routes each read, print, loop, test of truth and comparison through our own filters."""
+
+    def __init__(self, instants: Collection[str]) -> None:
+        self._instants = instants
 
     def visit_Output(self, node: nodes.Output) -> nodes.Node:
         node.nodes = [
@@ -115,7 +139,10 @@ class Rewrite(NodeTransformer):
         return nodes.Const(None, lineno=node.lineno) if node.name == "null" else self._read(node)
 
     def visit_Getattr(self, node: nodes.Getattr | nodes.Getitem) -> nodes.Node:
-        return self._read(node) if _is_step(node) else self.generic_visit(node)
+        if _is_step(node):
+            return self._read(node)
+        node.node = _apply("<list>", node.node)
+        return self.generic_visit(node)
 
     visit_Getitem = visit_Getattr
 
@@ -127,6 +154,8 @@ class Rewrite(NodeTransformer):
         return self.generic_visit(node)
 
     def visit_Filter(self, node: nodes.Filter | nodes.Test) -> nodes.Node:
+        if node.name in _OF_TIMES and field_in(node.node) in self._instants:
+            node.node = _apply("<instant>", node.node)
         if node.name not in ("default", "d", "defined", "undefined") or node.node is None:
             return self.generic_visit(node)
         node.node = self._optional(node.node)
@@ -141,10 +170,36 @@ class Rewrite(NodeTransformer):
 
     def visit_CondExpr(self, node: nodes.CondExpr) -> nodes.Node:
         node.expr2 = node.expr2 or nodes.Const(None)
+        return self.visit_If(node)
+
+    def visit_If(self, node: nodes.If | nodes.CondExpr) -> nodes.Node:
+        node.test = _apply("<true>", node.test)
         return self.generic_visit(node)
 
+    def visit_Not(self, node: nodes.Not) -> nodes.Node:
+        node.node = _apply("<true>", node.node)
+        return self.generic_visit(node)
+
+    def visit_And(self, node: nodes.And | nodes.Or) -> nodes.Node:
+        is_boolean = isinstance(node.left, nodes.Compare | nodes.Test | nodes.Not)
+        self.generic_visit(node)
+        if is_boolean:
+            return node
+        node.left = _apply("<operand>", node.left)
+        return _apply("<value>", node)
+
+    visit_Or = visit_And
+
+    def visit_Compare(self, node: nodes.Compare) -> nodes.Node:
+        rest = [part for each in node.ops for part in (nodes.Const(each.op), self.visit(each.expr))]
+        return _apply("<compare>", self.visit(node.expr), *rest)
+
     def visit_For(self, node: nodes.For) -> nodes.Node:
-        node.iter = _apply("<turns>", node.iter)
+        # `for id in names` with `names[id]` inside reads a map by its keys, even if they're digits.
+        lookup = f"{_spelling(node.iter)}[{_spelling(node.target)}]"
+        by_key = any(_spelling(each) == lookup for each in node.find_all(nodes.Getitem))
+        node.iter = _apply("<turns>", node.iter, nodes.Const(by_key))
+        node.test = node.test and _apply("<true>", node.test)
         return self.generic_visit(node)
 
     def _print(self, node: nodes.Expr) -> nodes.Expr:

@@ -10,6 +10,8 @@ from jinja2 import StrictUndefined, Undefined
 from jinja2.runtime import LoopContext
 from jinja2.utils import Namespace
 
+from recado.messages.lists import has_gaps
+from recado.messages.numbers import float_text
 from recado.render.errors import RenderError
 
 MAX_OUTPUT = 1_000_000
@@ -51,10 +53,16 @@ class BaseUrl(Printed):
 
 def child(value: Any, key: Any) -> Any:
     """A map's key or a list's item, never a method; an `Undefined` if there is none."""
+    if type(key) is float and key.is_integer():
+        key = int(key)
     if isinstance(value, Mapping):
+        if type(key) is int and key < 0 and has_gaps(value):
+            return child(list(value.values()), key)
         # JSON has only text keys, so `names[42]` can only mean "42".
         found = value.get(key, _ABSENT)
         return value.get(str(key), _ABSENT) if found is _ABSENT and type(key) is int else found
+    if type(key) is str and isinstance(value, list) and has_gaps({key: None}):
+        key = int(key)
     if type(key) is int and isinstance(value, list | tuple | str | range):
         return value[key] if -len(value) <= key < len(value) else _ABSENT
     is_public = type(key) is str and not key.startswith("_")
@@ -67,13 +75,28 @@ def child(value: Any, key: Any) -> Any:
 
 def follow(value: Any, keys: Sequence[Any], path: str, required: bool) -> Any:
     """The value at the end of the keys. `path` is how the template spells them."""
+    holder = None
     for key in keys:
-        value = value[key] if type(value) is dict and key in value else child(value, key)
+        if value is not _ABSENT:
+            holder = value
+            value = value[key] if type(value) is dict and key in value else child(value, key)
     if not isinstance(value, Undefined):
         return value
-    if required:
-        raise RenderError(f"`{path}` is undefined")
-    return missing(f"`{path}` is undefined")
+    message = f"`{path}` is undefined"
+    if not required:
+        return missing(message)
+    if holder and has_gaps(holder):
+        message += " (if it reads a PHP list with gaps, `| list` numbers the items from 0)"
+    raise RenderError(message)
+
+
+def item_of(item: Any, keys: Sequence[Any], default: Any = None) -> Any:
+    """What filters such as `sort(attribute=…)` read in each item of a list."""
+    for key in keys:
+        if isinstance(item := child(item, key), Undefined):
+            message = f"`{key}` is undefined in an item of a list"
+            return missing(message) if default is None else default
+    return item
 
 
 def missing(message: str) -> Undefined:
@@ -108,7 +131,7 @@ def plain(value: Any) -> Any:
 
 
 def as_text(value: Any) -> str:
-    """Null is nothing, and booleans, lists and maps are spelt as in JSON."""
+    """Null is nothing, 1042.0 is 1042, and booleans, lists and maps are spelt as in JSON."""
     if type(value) is str:
         return value
     if type(value) is int:
@@ -116,6 +139,8 @@ def as_text(value: Any) -> str:
     if value is None:
         return ""
     value = plain(value)
+    if type(value) is float:
+        return float_text(value)
     return value if type(value) is str else json.dumps(value, ensure_ascii=False)
 
 

@@ -29,6 +29,8 @@ class Change:
     expires_at: datetime | None
     """None where nothing is to expire any more."""
     data: Any
+    key_as_written: str | None = None
+    """Such as `1042.0` for the key `1042`. An item that is already stored under it keeps it."""
 
 
 @dataclass(frozen=True, slots=True)

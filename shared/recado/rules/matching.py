@@ -5,6 +5,8 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from recado.messages.ids import derive
+from recado.messages.numbers import float_text, without_zero_decimals
+from recado.messages.times import in_zone, time_in
 
 CLOCK_SKEW = timedelta(seconds=5)
 """How long before its trigger an answer may seem to be, since producers' clocks differ."""
@@ -31,6 +33,37 @@ def match_key(shape: Shape, values: Sequence[Any]) -> str | None:
 def key_of(event: dict[str, Any], shape: Shape) -> str | None:
     """The key of an event in its structured form."""
     return match_key(shape, [_at(event, path) for path in shape.paths])
+
+
+def match_keys(shape: Shape, values: Sequence[Any]) -> list[str]:
+    """The key of the values as written and, where that differs, of their common spelling.
+
+    Both sides of a match have both, so `"42.0"` meets `42` and no stored key has to change.
+    """
+    if (key := match_key(shape, values)) is None:
+        return []
+    common = [_common_spelling(value) for value in values]
+    is_plain = common == [_spelling(value) for value in values]
+    return [key] if is_plain else [key, derive(shape.type, *shape.paths, *common)]
+
+
+def keys_of(event: dict[str, Any], shape: Shape) -> list[str]:
+    """The keys of an event in its structured form."""
+    return match_keys(shape, [_at(event, path) for path in shape.paths])
+
+
+def _common_spelling(value: Any) -> str | None:
+    if isinstance(value, float) and not value.is_integer():
+        # As an amount is written in text. Text keeps its zeros, since 1.1 and 1.10 may be two ids.
+        whole, point, decimals = float_text(value).partition(".")
+        return whole + point + decimals.ljust(2, "0") if point else whole
+    if not isinstance(value, str):
+        return _spelling(value)
+    if value in ("True", "False"):
+        return value.lower()
+    if ":" in value and isinstance(time := time_in(value), datetime) and time.tzinfo:
+        return in_zone(time, "UTC").isoformat()
+    return without_zero_decimals(value)
 
 
 def _spelling(value: Any) -> str | None:

@@ -21,6 +21,10 @@ _LOCK = text(f"""
     ON CONFLICT (expiry, key) DO UPDATE SET cancelled = tracked.cancelled
     RETURNING {COLUMNS}
 """)
+_STORED = text("""
+    SELECT expiry, key FROM json_to_recordset(:rows) AS r(expiry text, key text)
+    JOIN tracked USING (expiry, key)
+""")
 # An upsert finds each row by its key, whatever the planner makes of the batch's size.
 _SAVE = text(f"""
     INSERT INTO tracked ({COLUMNS})
@@ -38,7 +42,7 @@ async def track(
 
     A change paired with true is quiet: what is due for it by now passes without an event.
     """
-    places = [(project.renames.stored_as("expiry", c.expiry), c.key) for c, _ in changes]
+    places = await _places(tx, project, [change for change, _ in changes])
     rows = [{"expiry": expiry, "key": key} for expiry, key in set(places)]
     locked = await over_rows(tx, _LOCK, rows, fresh=Item("", "").stage)
     items = {(row.expiry, row.key): Item(*row) for row in locked}
@@ -52,6 +56,18 @@ async def track(
         items[place] = item
     await save(tx, items.values(), project.app.secrets, news=True)
     return newest
+
+
+async def _places(tx: Tx, project: Project, changes: Sequence[Change]) -> list[tuple[str, str]]:
+    """The name and the key that each change's item is stored under."""
+    named = [(project.renames.stored_as("expiry", each.expiry), each) for each in changes]
+    rows = [
+        {"expiry": name, "key": change.key_as_written}
+        for name, change in named
+        if change.key_as_written not in (None, change.key)
+    ]
+    stored = {tuple(row): row.key for row in await over_rows(tx, _STORED, rows)} if rows else {}
+    return [(name, stored.get((name, each.key_as_written), each.key)) for name, each in named]
 
 
 async def save(tx: Tx, items: Collection[Item], secrets: Collection[str], *, news: bool) -> None:

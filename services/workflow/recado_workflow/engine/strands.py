@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from recado.definitions.steps import END
+from recado.messages.lists import without_gaps
 from recado.messages.text import BadInput
 from recado_workflow.engine import effects, phones, waiting
 from recado_workflow.engine.state import Fork, Reply, Strand
@@ -152,7 +153,7 @@ def _begin_parallel(visit: Visit) -> None:
 
 def _begin_for_each(visit: Visit) -> None:
     assert visit.node.step.for_each is not None
-    items = visit.node.step.for_each.items.value(visit.scope)
+    items = without_gaps(visit.node.step.for_each.items.value(visit.scope))
     if not isinstance(items, list | None):
         raise BadInput("`in` must give a list")
     items = items or []

@@ -9,7 +9,7 @@ from recado.definitions.steps import END
 from recado.definitions.waits import Awaited, period
 from recado.messages.text import BadInput
 from recado.render.expressions import Scope
-from recado.rules.matching import CLOCK_SKEW, match_key
+from recado.rules.matching import CLOCK_SKEW, match_keys
 from recado.rules.runs import ACTIVE
 from recado_workflow.engine.state import CANCEL_VISIT, Reply, Run, Strand, Waiting
 from recado_workflow.engine.turn import Exit, Visit
@@ -28,7 +28,7 @@ class Answer:
 
 def keys_for(awaited: Awaited, scope: Scope) -> list[str]:
     values = [awaited.match[path].value(scope) for path in sorted(awaited.match)]
-    keys = [key for shape in awaited.shapes if (key := match_key(shape, values))]
+    keys = [key for shape in awaited.shapes for key in match_keys(shape, values)]
     if not keys:
         raise BadInput(f"`match` needs text or a number for each of {', '.join(awaited.match)}")
     return keys

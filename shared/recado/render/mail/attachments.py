@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from mimetypes import MimeTypes
 from typing import Any
 
+from recado.messages.lists import without_gaps
 from recado.messages.text import BadInput
 
 MAX_ATTACHMENTS = 10
@@ -66,7 +67,7 @@ def read_attachments(given: Any) -> list[Attachment]:
 
 
 def _entries(given: Any) -> list[Any]:
-    if isinstance(given, list):
+    if isinstance(given := without_gaps(given), list):
         return [entry for item in given for entry in _entries(item)]
     return [] if given is None or given == "" else [given]
 
