@@ -18,7 +18,8 @@ ERP = "name: Loja\nconnections:\n  erp:\n    url: https://erp.example.com\n"
 
 
 def step(keys):
-    flow = f"steps:\n  call:\n    http: {{connection: erp, {keys}}}\n"
+    flow = "steps:\n  take: {set: '{{ trigger.data }}'}\n"
+    flow += f"  call: {{http: {{connection: erp, {keys}}}}}\n"
     return build({"recado.yaml": ERP, "flows/a.yaml": flow}).flows["a"].steps["call"].http
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from recado.definitions import InvalidProject, Project, build, read_folder
+from recado.definitions import InvalidProject, Project, load_folder
 from recado_cli.terminal import plain
 
 
@@ -24,7 +24,7 @@ def check(folder: Annotated[Path, typer.Argument(help="The project folder.")] = 
 def load_or_exit(folder: Path) -> Project:
     """The project in the folder. If it has problems, prints them and exits with status 1."""
     try:
-        return build(read_folder(folder))
+        return load_folder(folder)
     except InvalidProject as error:
         exit_with_problems(folder, error)
 

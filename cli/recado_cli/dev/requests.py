@@ -9,8 +9,9 @@ from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
 
-from recado.definitions import InvalidProject, build, read_folder
+from recado.definitions import InvalidProject, build
 from recado.definitions.connections import Env
+from recado.definitions.folder import read_what_is_readable
 from recado_cli.dev.pages import Page, render
 
 KEPT = 200
@@ -33,7 +34,7 @@ class Call:
 def stand_ins(project: Path, pages_url: str) -> dict[str, str]:
     """Values for the unset variables of each connection whose URL is one of them."""
     try:
-        files = read_folder(project).items()
+        files = read_what_is_readable(project)[0].items()
         # A mistake in another file, which can be mended while we run, mustn't hide the connections.
         app = build({name: text for name, text in files if name.startswith("recado.")}).app
     except InvalidProject:

@@ -2,7 +2,7 @@
 
 from recado.definitions.app import App
 from recado.definitions.flows import Flow
-from recado.definitions.folder import read_folder
+from recado.definitions.folder import load_folder, read_folder
 from recado.definitions.loading import build
 from recado.definitions.notifications import Notification
 from recado.definitions.problems import InvalidProject, Problem
@@ -16,5 +16,6 @@ __all__ = [
     "Problem",
     "Project",
     "build",
+    "load_folder",
     "read_folder",
 ]

@@ -1,29 +1,35 @@
 """Checks across files. Each takes the definitions that are valid by themselves."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 from recado.definitions.graphs import flow_flaws
 from recado.definitions.problems import Flaw
 from recado.definitions.project import Project
-from recado.definitions.timetable import schedules_hold_together
+from recado.definitions.timetable import placed_schedules, schedules_hold_together
 from recado.definitions.timing_checks import timing_flaws
+from recado.definitions.trials import layout_flaws, schedule_flaws, template_flaws
 from recado.render.errors import did_you_mean
 
 Finding = tuple[str, str, Flaw]
 """The `Project` field and the name of the definition at fault, and its flaw."""
 
 
-def frontend_url_is_set_where_used(project: Project) -> Iterator[Finding]:
-    if project.app.frontend_url is not None:
-        return
-    for name, notification in project.notifications.items():
-        wordings = (notification, *notification.locales.values())
-        for section, key in (("inbox", "link"), ("mail", "template"), ("mail", "body")):
-            templates = [getattr(getattr(each, section), key, None) for each in wordings]
-            if any(r.path == ("app", "frontend_url") for t in templates if t for r in t.reads):
-                advice = "add `frontend_url: https://app.example.com` to recado.yaml"
-                flaw = Flaw("`app.frontend_url` is not set", advice, (section, key))
-                yield "notifications", name, flaw
+def templates_can_work(project: Project) -> Iterator[Finding]:
+    definitions: list[tuple[str, str, object]] = [
+        *(("notifications", name, each) for name, each in project.notifications.items()),
+        *(("flows", name, each) for name, each in project.flows.items()),
+        ("schedule_file", "schedules", project.schedule_file and project.schedule_file.root),
+        ("expiry_file", "expiries", project.expiries),
+    ]
+    for field, name, definition in definitions:
+        for flaw in template_flaws(definition, project):
+            yield field, name, flaw
+    for (field, name, path), schedule in placed_schedules(project):
+        for flaw in schedule_flaws(schedule, project):
+            yield field, name, replace(flaw, path=(*path, *flaw.path))
+    for flaw in layout_flaws(project):
+        yield "app", "recado", flaw
 
 
 def categories_are_declared(project: Project) -> Iterator[Finding]:
@@ -67,7 +73,7 @@ def old_names_are_free(project: Project) -> Iterator[Finding]:
 
 
 CHECKS: tuple[Callable[[Project], Iterable[Finding]], ...] = (
-    frontend_url_is_set_where_used,
+    templates_can_work,
     categories_are_declared,
     flows_hold_together,
     timings_hold_together,

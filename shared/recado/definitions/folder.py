@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from recado.definitions.kinds import FOLDERS, JOBS_FILE, ROOT_FILES, YAML_SUFFIXES, belongs
+from recado.definitions.loading import build
 from recado.definitions.manifest import manifest_of
 from recado.definitions.problems import InvalidProject, Problem
+from recado.definitions.project import Project
 from recado.render.errors import closest
 
 MAX_FILE_BYTES = 200_000
@@ -16,11 +18,31 @@ _LEFTOVER = re.compile(
 )
 
 
-def read_folder(path: str | Path) -> dict[str, str]:
-    """The text of a project's files, by relative path. Raises `InvalidProject` if unreadable.
+def load_folder(path: str | Path) -> Project:
+    """Raises `InvalidProject` with every mistake: a file that can't be read hides no other's."""
+    files, problems = read_what_is_readable(path)
+    try:
+        project = build(files)
+    except InvalidProject as error:
+        unreadable = {problem.file for problem in problems}
+        problems += [problem for problem in error.problems if problem.file not in unreadable]
+    if problems:
+        raise InvalidProject(problems)
+    return project
 
-    A file that seems meant for the project but is misnamed is listed with no text, so that
-    `build` reports it along with every other mistake.
+
+def read_folder(path: str | Path) -> dict[str, str]:
+    """The text of a project's files, by relative path. Raises `InvalidProject` if unreadable."""
+    files, problems = read_what_is_readable(path)
+    if problems:
+        raise InvalidProject(problems)
+    return files
+
+
+def read_what_is_readable(path: str | Path) -> tuple[dict[str, str], list[Problem]]:
+    """The files, and why some of them can't be read. Those are listed with no text.
+
+    So is a file that seems meant for the project but is misnamed, for `build` to report.
     """
     root = Path(path)
     if not root.is_dir():
@@ -34,10 +56,9 @@ def read_folder(path: str | Path) -> dict[str, str]:
             if name == JOBS_FILE:
                 files[name] = manifest_of(files[name])
         except InvalidProject as error:
+            files[name] = ""
             problems += error.problems
-    if problems:
-        raise InvalidProject(problems)
-    return files
+    return files, problems
 
 
 def _candidates(root: Path) -> Iterator[Path]:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 
 from recado.definitions.flows import Flow, Node
 from recado.definitions.models import reads_in
+from recado.definitions.order import order_flaws
 from recado.definitions.problems import Flaw
 from recado.definitions.project import Project
 from recado.definitions.steps import END, Step
@@ -11,6 +12,14 @@ from recado.render.errors import did_you_mean
 
 
 def flow_flaws(flow: Flow, project: Project) -> Iterator[Flaw]:
+    flaws = list(_graph_flaws(flow))
+    yield from flaws or order_flaws(flow)
+    for node in flow.walk():
+        yield from _unknown_definitions(node, project)
+        yield from _sent_to_nobody(node, flow)
+
+
+def _graph_flaws(flow: Flow) -> Iterator[Flaw]:
     yield from _read_too_early(flow)
     seen = set()
     for node in flow.walk():
@@ -19,7 +28,6 @@ def flow_flaws(flow: Flow, project: Project) -> Iterator[Flaw]:
         seen.add(node.name)
         yield from _unknown_steps(node, flow)
         yield from _unknown_names(node, flow)
-        yield from _unknown_definitions(node, project)
     if len(seen) == sum(1 for _ in flow.walk()):
         yield from _unreachable_steps(flow)
 
@@ -74,6 +82,14 @@ def _unknown_names(node: Node, flow: Flow) -> Iterator[Flaw]:
             yield Flaw(f"`{name}` exists only inside `for_each`", "use `trigger` or `vars`", path)
 
 
+def _sent_to_nobody(node: Node, flow: Flow) -> Iterator[Flaw]:
+    step = node.step
+    section = step.whatsapp or step.sms or step.ask or step.conversation
+    if section and not section.to and flow.trigger and not flow.trigger.event:
+        message = "a schedule's run has no conversation, so this step needs `to`"
+        yield Flaw(message, "add `to:` with a phone or a recipient", (*node.path, step.kind))
+
+
 def _unknown_definitions(node: Node, project: Project) -> Iterator[Flaw]:
     step = node.step
 
@@ -85,7 +101,7 @@ def _unknown_definitions(node: Node, project: Project) -> Iterator[Flaw]:
     if step.http:
         connections = project.app.connections
         yield from unknown("connection", step.http.connection, connections, "http", "connection")
-    for flaw in step.job.flaws(project.jobs) if step.job else ():
+    for flaw in project.flaws_of(step.job) if step.job else ():
         yield Flaw(flaw.message, flaw.suggestion, (*node.path, "job", *flaw.path))
     if step.subflow:
         yield from unknown("flow", step.subflow.flow, project.names_in("flows/"), "subflow", "flow")

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 from pydantic import BaseModel, ModelWrapValidatorHandler, ValidationError, model_validator
 from pydantic.json_schema import SkipJsonSchema
@@ -66,8 +66,23 @@ class Model(BaseModel, frozen=True, extra="forbid"):
         except ValidationError as error:
             flaws += [flaw for flaw in flaws_in(error) if blank.isdisjoint(flaw.path[:1])]
         if flaws:
-            raise Flawed(*(_as_typed(flaw, spellings) for flaw in flaws))
+            raise Flawed(*(_as_typed(cls._placed(flaw, values), spellings) for flaw in flaws))
         return model
+
+    @classmethod
+    def _placed(cls, flaw: Flaw, given: Collection[str]) -> Flaw:
+        """An unknown key may be this section's, indented too far, or belong in one of its own."""
+        if not flaw.is_unknown_key:
+            return flaw
+        *around, key = flaw.path
+        if around and key in cls.known_keys():
+            advice = f"indent it less, level with `{around[0]}`"
+            return replace(flaw, suggestion=advice, is_unknown_key=False)
+        for name, field in () if around else cls.model_fields.items():
+            if (field.alias or name) in given and key in _keys_of(field.annotation):
+                advice = f"indent it under `{field.alias or name}`"
+                return replace(flaw, suggestion=advice, is_unknown_key=False)
+        return flaw
 
 
 class Named(Model, frozen=True):
@@ -76,23 +91,34 @@ class Named(Model, frozen=True):
     name: SkipJsonSchema[str]
 
 
-def reads_in(
+def parts_in(
     value: object, path: KeyPath = (), without: tuple[type, ...] = ()
-) -> Iterator[tuple[KeyPath, tuple[str, ...]]]:
-    """Where a definition's templates are, and each path that they read, outside `without`."""
+) -> Iterator[tuple[KeyPath, object]]:
+    """Each section, template and condition of a definition, and its place, outside `without`."""
     inner: Iterable[tuple[Any, object]] = ()
     if isinstance(value, Template | Condition):
-        yield from ((path, read.path) for read in value.reads)
+        yield path, value
     elif isinstance(value, Tree):
-        yield from reads_in(value.source, path)
+        yield path, value
+        yield from parts_in(value.source, path)
     elif isinstance(value, BaseModel):
+        yield path, value
         fields = type(value).model_fields
         inner = ((field.alias or name, getattr(value, name)) for name, field in fields.items())
     elif isinstance(value, Mapping | list | tuple):
         inner = value.items() if isinstance(value, Mapping) else enumerate(value)
     for key, item in inner:
         if not isinstance(item, without):
-            yield from reads_in(item, (*path, key), without)
+            yield from parts_in(item, (*path, key), without)
+
+
+def reads_in(
+    value: object, path: KeyPath = (), without: tuple[type, ...] = ()
+) -> Iterator[tuple[KeyPath, tuple[str, ...]]]:
+    """Where a definition's templates are, and each path that they read, outside `without`."""
+    for place, part in parts_in(value, path, without):
+        if isinstance(part, Template | Condition):
+            yield from ((place, read.path) for read in part.reads)
 
 
 def flaws_in(error: ValidationError) -> Iterator[Flaw]:
@@ -121,11 +147,18 @@ def _match_keys(given: dict[str, Any], known: list[str]) -> tuple[dict[str, str]
     for typed in given:
         if typed in known:
             continue
-        others = f"the keys here are: {', '.join(known)}; or is it indented wrongly?"
-        flaws.append(Flaw(f"unknown key `{typed}`", did_you_mean(typed, known, others), (typed,)))
-        if meant := closest(typed, known):
+        advice = did_you_mean(typed, known, f"the keys here are: {', '.join(known)}")
+        meant = closest(typed, known)
+        flaws.append(Flaw(f"unknown key `{typed}`", advice, (typed,), is_unknown_key=not meant))
+        if meant:
             spellings.setdefault(meant, typed)
     return spellings, flaws
+
+
+def _keys_of(annotation: Any) -> list[str]:
+    if isinstance(annotation, type) and issubclass(annotation, Model):
+        return annotation.known_keys()
+    return [key for inner in get_args(annotation) for key in _keys_of(inner)]
 
 
 def _as_typed(flaw: Flaw, spellings: Mapping[Any, str]) -> Flaw:

@@ -38,6 +38,8 @@ class Flaw:
     """Counted within the text at `path`, or within `file`."""
     file: str | None = None
     """Set when it lies in a file that the definition refers to."""
+    is_unknown_key: bool = False
+    """The path ends in a key that resembles none of its section's, and may be another's."""
 
 
 class Flawed(ValueError):

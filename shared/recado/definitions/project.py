@@ -8,9 +8,10 @@ from typing import NamedTuple, TypeVar
 from recado.definitions.app import App
 from recado.definitions.expiries import Expiry, ExpiryFile
 from recado.definitions.flows import Flow
-from recado.definitions.jobs import MANIFEST, DeclaredJob
+from recado.definitions.jobs import MANIFEST, DeclaredJob, JobCall
 from recado.definitions.kinds import JOBS_FILE, YAML_SUFFIXES
 from recado.definitions.notifications import Notification
+from recado.definitions.problems import Flaw
 from recado.definitions.renames import RENAMES_FILE, Noun, Renames
 from recado.definitions.schedules import Schedule, ScheduleFile
 from recado.definitions.timetable import Place, placed_schedules, schedules_of
@@ -119,7 +120,11 @@ class Project:
 
     @cached_property
     def jobs(self) -> Mapping[str, DeclaredJob]:
-        return MANIFEST.validate_json(self.files.get(JOBS_FILE, "{}"))
+        return MANIFEST.validate_json(self.files.get(JOBS_FILE) or "{}")
+
+    def flaws_of(self, call: JobCall) -> Iterable[Flaw]:
+        """None while jobs.py has a mistake of its own, which leaves it without a manifest."""
+        return () if self.files.get(JOBS_FILE) == "" else call.flaws(self.jobs)
 
     @property
     def expiries(self) -> Mapping[str, Expiry]:

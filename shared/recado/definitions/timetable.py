@@ -35,7 +35,7 @@ def schedules_hold_together(project: "Project") -> Iterator[tuple[str, str, Flaw
         if isinstance(action := schedule.action, Subflow) and action.flow not in flows:
             advice = did_you_mean(action.flow, project.flows, f"add flows/{action.flow}.yaml")
             yield field, file, Flaw(f"there is no flow `{action.flow}`", advice, (*path, "flow"))
-        for flaw in action.flaws(project.jobs) if isinstance(action, JobCall) else ():
+        for flaw in project.flaws_of(action) if isinstance(action, JobCall) else ():
             yield field, file, replace(flaw, path=(*path, "job", *flaw.path))
 
 

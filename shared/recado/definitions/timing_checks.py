@@ -7,7 +7,7 @@ from recado.definitions.notifications import Notification
 from recado.definitions.problems import Flaw
 from recado.rules.sequels import EVENT_TYPES
 
-_BEFORE_THE_DIGEST = ("if", "to", "delay", "cancel_on", "digest", "throttle")
+_BEFORE_THE_DIGEST = ("if", "to", "except", "audience", "delay", "cancel_on", "digest", "throttle")
 
 
 def timing_flaws(notification: Notification) -> Iterator[Flaw]:
