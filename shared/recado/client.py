@@ -3,7 +3,7 @@
 It reads `RECADO_KAFKA_*` and `RECADO_TOPIC_PREFIX`, and connects on first use.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
@@ -55,13 +55,30 @@ async def apublish(
     return event_id
 
 
-def notify(name: str, data: Any = None, *, to: Any = None, id: str | None = None) -> str:
-    """Ask for a notification by name. `to` is in place of its own: `{"email": …}`, an id…"""
-    return publish(NOTIFY, _asked(data, to), id=id, subject=name)
+def notify(
+    name: str,
+    data: Any = None,
+    *,
+    to: Any = None,
+    roles: Mapping[str, Any] | None = None,
+    id: str | None = None,
+) -> str:
+    """Ask for a notification by name. `to` is in place of its own: `{"email": …}`, an id…
+
+    `roles` is like `to`, with a recipient or a list under each role's name.
+    """
+    return publish(NOTIFY, _asked(data, to, roles), id=id, subject=name)
 
 
-async def anotify(name: str, data: Any = None, *, to: Any = None, id: str | None = None) -> str:
-    return await apublish(NOTIFY, _asked(data, to), id=id, subject=name)
+async def anotify(
+    name: str,
+    data: Any = None,
+    *,
+    to: Any = None,
+    roles: Mapping[str, Any] | None = None,
+    id: str | None = None,
+) -> str:
+    return await apublish(NOTIFY, _asked(data, to, roles), id=id, subject=name)
 
 
 def send(outgoing: Outgoing) -> None:
@@ -91,8 +108,11 @@ def as_json(value: Any, what: str) -> bytes:
         raise BadInput(f"{what} can't be written as JSON: {error}") from None
 
 
-def _asked(data: Any, to: Any) -> dict[str, Any]:
-    return {"data": {} if data is None else data} | ({} if to is None else {"to": to})
+def _asked(data: Any, to: Any, roles: Mapping[str, Any] | None) -> dict[str, Any]:
+    asked: dict[str, Any] = {"data": {} if data is None else data}
+    if roles is not None:
+        return asked | {"to": dict(roles) if to is None else [dict(roles), to], "roles": [*roles]}
+    return asked if to is None else asked | {"to": to}
 
 
 def _event(

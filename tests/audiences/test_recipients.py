@@ -162,3 +162,71 @@ def test_erasure_outlasts_a_rewind_and_a_late_event_but_not_a_newer_one(system):
         system.send(note(ana, "Otra vez"))
         settle(system)
         assert [item["title"] for item in inbox(system, ana)] == ["Otra vez"]
+
+
+def conversation_with(system, phone):
+    id_ = str(uuid4())
+    system.query("INSERT INTO conversations (id, phone) VALUES (%s, %s)", id_, phone)
+    sql = "INSERT INTO conversation_aliases (alias, conversation_id) VALUES (%s, %s)"
+    system.query(sql, phone, id_)
+    return id_
+
+
+def test_export_search_and_erasure_read_a_number_as_sending_does(club):
+    bia = person(phone="11 98765-4321", locale="pt-BR")
+    hers = conversation_with(club, "+5511987654321")
+    path = f"/recipients/{bia.pop('id')}"
+    club.admin.put(path, json=bia).raise_for_status()
+
+    exported = club.admin.get(f"{path}/export").json()["data"]
+    assert [each["id"] for each in exported["conversations"]] == [hers]
+    assert bia["email"] in club.cli("why", "+55 11 98765-4321").stdout
+    assert club.admin.delete(path).json()["data"]["removed"]["conversations"] == 1
+
+
+def test_a_number_that_could_be_two_is_reported_and_erases_neither_conversation(club):
+    both = [conversation_with(club, phone) for phone in ("+525512340000", "+15512340000")]
+    who = person()["id"]
+    club.cli("recipient", "update", who, "--phone", "55 1234 0000", "--locale", "en-US")
+
+    assert "country code" in json.loads(club.cli("recipient", "export", who).stdout)["warning"]
+    assert "no conversation was looked for" in club.cli("recipient", "erase", who, "--yes").stdout
+    left = "SELECT id::text FROM conversations WHERE id::text = ANY(%s) ORDER BY phone DESC"
+    assert [row["id"] for row in club.query(left, both)] == both
+
+    club.cli("recipient", "update", who, "--phone", "55 1234 0000", "--country", "MX")
+    club.cli("recipient", "erase", who, "--yes")
+    assert [row["id"] for row in club.query(left, both)] == both[1:]
+
+
+def test_a_bare_address_is_mailed_unless_it_is_a_known_id(club):
+    guest, known = person()["email"], person()
+    club.admin.put(f"/recipients/{known['email']}", json={"email": known["email"]})
+    club.send(sent := order([guest, known["email"]]))
+    settle(club)
+
+    sql = "SELECT recipient_id, address FROM deliveries WHERE event_id = %s AND state = 'sent'"
+    mails = {row["address"]: row["recipient_id"] for row in club.query(sql, sent["id"])}
+    assert mails == {guest: None, known["email"]: known["email"]}
+
+
+def test_the_trace_says_which_zone_and_locale_were_not_understood(club):
+    ana = person(timeZone="CST", locale="Español")
+    update = event("recado.recipient.updated", **ana)
+    club.send(update, sent := note(ana["id"]))
+    settle(club)
+
+    for each in (update, sent):
+        story = " ".join(club.cli("why", each["id"]).stdout.split())
+        assert "the time zone 'CST' wasn't understood" in story
+        assert "the locale 'Español' wasn't understood" in story
+
+
+def test_a_spreadsheet_subscribes_and_unsubscribes_by_its_id_column(club, tmp_path):
+    ana, file = person(), tmp_path / "socios.csv"
+    file.write_text(f"id;nome;email\r\n{ana['id']};Ana;{ana['email']}\r\n", "utf-8-sig")
+
+    club.cli("audience", "subscribe", "socios", "--file", file)
+    shown = club.admin.get(f"/recipients/{ana['id']}").json()["data"]
+    assert (shown["email"], shown["audiences"][0]["name"]) == (ana["email"], "socios")
+    assert "0 members" in club.cli("audience", "unsubscribe", "socios", "--file", file).stdout

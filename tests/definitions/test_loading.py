@@ -113,7 +113,7 @@ def test_real_comments_are_left_alone():
         (INBOX + "event: a, b\nto: 1\n", 3, "[a, b]"),
         (INBOX + "event: []\nto: 1\n", 3, "empty"),
         (INBOX + "to: data.user\n", 3, '"{{ data.user }}"'),
-        (INBOX + "to: ana@example.com\n", 3, "{email: ana@example.com}"),
+        (INBOX + "to: ana@example.com, bia@example.com\n", 3, "a list"),
         (INBOX + "name: otro\n", 3, "remove `name`"),
         (INBOX + "---\n" + INBOX, 4, "its own file"),
         ("mail:\n  subject: Hola\n", 1, "no text"),

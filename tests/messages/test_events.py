@@ -39,7 +39,8 @@ def test_any_json_is_refused_with_a_cause_or_can_be_stored(fields):
 
 
 def test_a_map_of_roles_skips_nulls_and_keeps_a_persons_first_role():
-    people, mistakes = read_recipients({"candidate": 1, "company": None, "recruiters": ["1", 2]})
+    to = {"candidate": 1, "company": None, "recruiters": ["1", 2]}
+    people, mistakes = read_recipients(to, roles=to)
     assert [(p.id, p.role) for p in people] == [("1", "candidate"), ("2", "recruiters")]
     assert mistakes == []
 

@@ -1,13 +1,15 @@
 """`recado audience`: members, and the notifications on their way to them."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from recado.messages.addresses import MAX_RECIPIENTS
+from recado.messages.text import BadInput
 from recado.store.sql import Tx
 from recado_api.ops import audiences, fanouts
 from recado_api.ops.choosing import PER_PAGE
+from recado_cli.audience_files import read_file
 from recado_cli.connections import in_transaction, operator
 from recado_cli.listings import SHORT_ID, Cursor, PerPage, say_if_more, when
 from recado_cli.terminal import AsJson, fail, print_json, print_table, say
@@ -16,7 +18,8 @@ audience = typer.Typer(no_args_is_help=True, help="Manage audiences, and follow 
 
 Ids = Annotated[list[str] | None, typer.Argument(help="Recipients' ids.")]
 File = Annotated[
-    typer.FileBinaryRead | None, typer.Option(help="A file with one id on each line, or -.")
+    typer.FileBinaryRead | None,
+    typer.Option(help="One id on each line, or a CSV with an `id` column, or -."),
 ]
 
 
@@ -91,11 +94,11 @@ def cancel(fanout: Annotated[str, typer.Argument(help="Its id, or the start of i
 def _change(
     name: str, ids: list[str] | None, file: typer.FileBinaryRead | None, *, subscribed: bool
 ) -> None:
+    given: list[dict[str, Any]] = [{"id": each} for each in ids or ()]
     try:
-        lines = file.read().decode("utf-8-sig").splitlines() if file else []
-    except UnicodeDecodeError:
-        fail("--file must be UTF-8 text, with one id on each line")
-    given = [*(ids or ()), *(line for line in lines if line.strip())]
+        given += read_file(file.read(), subscribing=subscribed) if file else []
+    except BadInput as error:
+        fail(f"--file: {error}. Nothing was changed.")
     if not given:
         fail("Give the recipients' ids, or --file.")
 

@@ -14,6 +14,7 @@ from rich.text import Text
 from recado.definitions import Notification, Project
 from recado.definitions.content import event_scope
 from recado.definitions.previews import DIGESTED, caveats, rendered
+from recado.definitions.recipients import not_understood, read_to, roles_in
 from recado.messages.addresses import Recipient, read_recipients
 from recado.messages.events import Event, read_event
 from recado.messages.text import BadInput, load_json
@@ -91,14 +92,14 @@ def _recipients(
 ) -> list[Recipient]:
     scope = event_scope(project, event)
     if to:
-        addressed: object = [_typed_recipient(text) for text in to]
+        typed = [_typed_recipient(text) for text in to]
+        people, mistakes = read_recipients(typed, roles_in(notification.to))
     elif notification.to:
-        addressed = notification.to.value(scope)
+        people, mistakes = read_to(notification, event, scope)
     else:
         raise BadInput("it has no `to`: name a recipient, as in --to ana@example.com")
     for caveat in caveats(project, notification, event):
         _warn(f"Note: {caveat}.")
-    people, mistakes = read_recipients(addressed)
     for mistake in mistakes:
         _warn(f"Skipped {mistake}")
     if not people:
@@ -106,12 +107,14 @@ def _recipients(
     if locale:
         for person in people:
             person.details["locale"] = locale
+    for why in {why: None for person in people for why in not_understood(person.details)}:
+        _warn(f"Note: {why}.")
     return people
 
 
 def _typed_recipient(text: str) -> object:
     if not text.lstrip().startswith(("{", "[")):
-        return {"email": text} if "@" in text else text
+        return text
     try:
         return load_json(text.encode(errors="replace"))
     except BadInput as error:

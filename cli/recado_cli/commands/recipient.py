@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+from recado.definitions.recipients import not_understood
 from recado.messages.addresses import DETAILS
 from recado.store.versions import Catalog
 from recado_api.ops import recipients
@@ -54,12 +55,16 @@ def erase(who: Who, yes: Annotated[bool, typer.Option("--yes", help="Don't ask."
     erased = in_transaction(lambda tx: recipients.erase(tx, Catalog(), operator(), who))
     removed = ", ".join(f"{table}: {count:,}" for table, count in erased.removed.items())
     say(f"Erased. Rows removed: {removed}." if removed else "Erased. Nothing was stored under it.")
+    if erased.warning:
+        say(f"Warning: {erased.warning}.", "yellow")
     say("The notifier now takes their details out of the history.", "dim")
 
 
 def _print(found: dict[str, Any]) -> None:
     for name in ("id", *DETAILS):
         say(f"{name:<11}{one_line(found[name] or '-')}")
+    for why in not_understood(found):
+        say(f"Warning: {one_line(why)}.", "yellow")
     say(f"{'audiences':<11}{', '.join(each['name'] for each in found['audiences']) or '-'}")
     for choice in found["preferences"]:
         about = choice["notification"] or f"category {choice['category']}"

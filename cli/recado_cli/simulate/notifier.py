@@ -47,6 +47,8 @@ class Notifier:
     def _carry_out(self, notice: Notice) -> None:
         people, now, time = self._people, self._stage.now, notice.event.as_of
         notice.cancelled = whole(self._stage.cancels.reasons(notice.cancellable))
+        if ids := people.known_ids(notice.bare_addresses):
+            notice.take_as_ids(ids)
         if notice.audience:
             members, left_out = people.members(notice.audience), set(notice.left_out)
             notice.recipients += [Recipient(id_, {}) for id_ in members if id_ not in left_out]

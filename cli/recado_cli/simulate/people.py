@@ -1,7 +1,7 @@
 """Recipients, their preferences and their audiences, in memory."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from recado.definitions import Project
@@ -32,6 +32,11 @@ class People:
 
     def members(self, audience: str) -> list[str]:
         return sorted(id_ for id_, subscribed in self.audiences[audience].items() if subscribed)
+
+    def known_ids(self, ids: Collection[str]) -> set[str]:
+        for id_ in ids:
+            self.recall(id_)
+        return {i for i in ids if i in self.directory.details or self.directory.preferences.get(i)}
 
     def meet(self, recipients: Iterable[Recipient], time: datetime) -> None:
         for recipient in recipients:

@@ -15,7 +15,7 @@ from recado.store.sql import Tx
 from recado.store.versions import Present
 from recado_notifier.audiences import store as fanouts
 from recado_notifier.channels import inbox
-from recado_notifier.recipients.changes import apply_changes, pass_by_erased
+from recado_notifier.recipients.changes import apply_changes, pass_by_erased, recognise_ids
 from recado_notifier.rules.delay import cancels_of
 from recado_notifier.rules.notices import Notice, notices_of
 from recado_notifier.rules.pacing import Pacing
@@ -49,6 +49,7 @@ async def carry_out(
     amend: Callable[[NewTask], None] | None = None,
 ) -> None:
     """Plan the notices' deliveries and write them. `amend` sees each task before it is queued."""
+    await recognise_ids(tx, notices)
     await pass_by_erased(tx, notices, present.now)
     await mark_cancelled(tx, notices)
     await fanouts.start(tx, notices, shadow=shadow)

@@ -22,6 +22,7 @@ from recado.definitions.models import Names, Source
 from recado.definitions.problems import Flaw, Flawed, KeyPath
 from recado.messages.events import MAX_ATTRIBUTE_LENGTH
 from recado.messages.places import known_country
+from recado.messages.spellings import mailbox_in
 from recado.messages.text import BadInput
 from recado.render.errors import InvalidTemplate, Read, RenderError, closest, did_you_mean
 from recado.render.expressions import Condition, Scope, Template, Tree
@@ -148,10 +149,11 @@ def _recipients(value: Any, source: Source) -> Tree:
     names = {name: fields for name, fields in source.names.items() if name != "recipient"}
     if isinstance(value, str) and "{" not in value:
         # Either would be taken for the id of someone who doesn't exist.
-        if value.partition(".")[0] in names:
+        if value.partition(".")[0] in names and "@" not in value:
             raise Flawed(Flaw("only `if` is a bare expression", f'write "{{{{ {value} }}}}"'))
-        if "@" in value:
-            raise Flawed(Flaw("text alone is a recipient's id", f"write {{email: {value}}}"))
+        if "@" in value and not mailbox_in(value):
+            advice = "write one, or a list: [ana@example.com, beto@example.com]"
+            raise Flawed(Flaw("this is not a mail address", advice))
     return _tree(value, replace(source, names=names))
 
 

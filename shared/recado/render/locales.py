@@ -8,6 +8,8 @@ from zoneinfo import available_timezones
 
 from babel import Locale, UnknownLocaleError
 
+from recado.messages.places import zone_named
+
 T = TypeVar("T")
 
 _MAX_LENGTH = 64
@@ -31,8 +33,8 @@ def in_locale(by_locale: Mapping[str, T], locale: str) -> T | None:
 
 
 def known_timezone(text: str) -> str | None:
-    """The IANA name, in whatever case it was typed."""
-    return timezones().get(text.strip().replace(" ", "_").lower())
+    """The IANA name for one in any case, or for an offset, a Windows name or a city."""
+    return _timezone(text) if len(text) <= _MAX_LENGTH else None
 
 
 @cache
@@ -40,6 +42,13 @@ def timezones() -> dict[str, str]:
     """Every IANA name, by its lower case."""
     # `localtime` is whatever the machine is set to, so replicas could disagree.
     return {name.lower(): name for name in available_timezones() - {"localtime", "Factory"}}
+
+
+@lru_cache(maxsize=1024)
+def _timezone(text: str) -> str | None:
+    names = timezones()
+    iana = names.get(text.strip().replace(" ", "_").lower())
+    return iana or names.get((zone_named(text.strip()) or "").lower())
 
 
 @lru_cache(maxsize=1024)

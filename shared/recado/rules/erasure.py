@@ -2,13 +2,22 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from recado.messages.addresses import DETAILS, MAX_DETAIL_LENGTH, Recipient
+from recado.messages.addresses import (
+    ADDRESS_KINDS,
+    MAX_DETAIL_LENGTH,
+    Recipient,
+    detail_text,
+    read_id,
+)
 from recado.messages.ids import derive
+from recado.messages.spellings import keys_of, unwrapped
+from recado.messages.text import BadInput
 
 ERASED = "[erased]"
 REASON = "the recipient was erased"
@@ -71,33 +80,47 @@ class Person:
 def scrub(value: Any, person: Person) -> Any:
     """A copy without their addresses, and with null for the details of objects that are them."""
     if isinstance(value, dict):
-        gone = DETAILS if _is_them(value, person) else ()
+        keys = keys_of(value)
+        theirs = keys.keys() - {"id"} if keys and _is_them(value, keys, person) else ()
+        gone = {key for detail in theirs for key in keys[detail]}
         return {k: None if k in gone else scrub(item, person) for k, item in value.items()}
     if isinstance(value, list):
         return [scrub(item, person) for item in value]
     if isinstance(value, str):
         return person.pattern.sub(ERASED, value)
-    return ERASED if type(value) is int and person.pattern.fullmatch(str(value)) else value
+    return ERASED if person.pattern.fullmatch(detail_text("phone", value) or "") else value
 
 
 def suspects(value: Any) -> Iterator[tuple[str, Person]]:
     """Whoever the value may quote: each mark, with what to scrub if that mark has a tombstone."""
     if isinstance(value, dict):
-        if isinstance(name := value.get("name"), str) and "id" in value:
-            yield name_mark(value["id"], name), Person(str(value["id"]), name, [])
+        for id_, name in _named(value, keys_of(value)):
+            yield name_mark(id_, name), Person(id_, name, [])
         value = list(value.values())
     if isinstance(value, list):
         for item in value:
             yield from suspects(item)
-    elif type(value) in (str, int):
-        text = str(value).strip()
+    elif text := detail_text("phone", value):
         whole = [text] if 5 < len(text) <= MAX_DETAIL_LENGTH else []
         for address in {*whole, *_LIKE_AN_ADDRESS.findall(text)}:
             yield address_mark(address), Person("", None, [address])
 
 
-def _is_them(value: dict[str, Any], person: Person) -> bool:
+def _is_them(value: dict[str, Any], keys: Mapping[str, list[str]], person: Person) -> bool:
     """An id alone proves nothing: order 42 is not user 42."""
-    if person.name and value.get("name") == person.name and str(value.get("id")) == person.id:
-        return True
-    return any(person.pattern.fullmatch(str(value.get(k)).strip()) for k in ("email", "phone"))
+    addresses = (text for kind in ADDRESS_KINDS for text in _texts(value, keys, kind))
+    return (person.id, person.name or "") in _named(value, keys) or any(
+        map(person.pattern.fullmatch, addresses)
+    )
+
+
+def _named(value: dict[str, Any], keys: Mapping[str, list[str]]) -> Iterator[tuple[str, str]]:
+    """The object's id with its name, under each of their spellings."""
+    for name in _texts(value, keys, "name"):
+        for key in keys.get("id", ()):
+            with suppress(BadInput):
+                yield read_id(unwrapped(value[key])), name
+
+
+def _texts(value: dict[str, Any], keys: Mapping[str, list[str]], detail: str) -> Iterator[str]:
+    return filter(None, (detail_text(detail, unwrapped(value[k])) for k in keys.get(detail, ())))

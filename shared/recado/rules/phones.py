@@ -11,6 +11,12 @@ from phonenumbers import PhoneNumberFormat, PhoneNumberType
 from recado.messages.places import known_country
 from recado.messages.text import BadInput
 
+UNRESOLVED = (
+    "their phone can't be read as one number, so no conversation was looked for: "
+    "update the recipient with the number's country code, and do this again"
+)
+"""What an erasure or an export reports. It outlives the person, so it doesn't quote the number."""
+
 _LONGEST = 64
 _USER_ID = re.compile(r"[A-Z]{2}\.(ENT\.)?[A-Za-z0-9]{1,128}")
 _FROM_A_FLOAT = re.compile(r"(?<=^\d)(\d{7,})\.0$")

@@ -1,7 +1,7 @@
 """Erasing a recipient: at once from all that could reach them, and then from the history."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any
 from uuid import uuid4
@@ -12,7 +12,7 @@ from recado.definitions import Project
 from recado.messages.text import dump_json
 from recado.rules.consent import ADDRESS, mailbox
 from recado.rules.erasure import REASON, Person, scrub, suspects, tombstone
-from recado.rules.phones import known_phone
+from recado.rules.phones import UNRESOLVED, known_phone
 from recado.rules.runs import Signal
 from recado.store import audit, parcels, recipients, signals, tasks
 from recado.store.sql import Tx, over_ids, over_rows
@@ -97,10 +97,18 @@ _HISTORY = {
 _REWRITTEN_AT_ONCE = 500
 
 
+@dataclass(frozen=True, slots=True)
+class Erased:
+    removed: dict[str, int]
+    """Rows, by table."""
+    warning: str | None = None
+    """What may remain, and how to erase that too."""
+
+
 async def erase(
     tx: Tx, project: Project, actor: str, recipient_id: str, at: datetime | None = None
-) -> dict[str, int] | None:
-    """The rows that went, by kind. None, and no change, if an erasure as late has been done.
+) -> Erased | None:
+    """What went. None, and no change, if an erasure as late has been done.
 
     Call it before anything else in the transaction reads the tombstones.
     """
@@ -136,8 +144,9 @@ async def erase(
     await _entomb_details(tx, person, at or now)
     await _scrub_later(tx, person, now)
     removed = {kind: count for kind, count in removed.items() if count}
-    await audit.record(tx, actor, "recipient.erase", tombstone=key, removed=removed)
-    return removed
+    missed = {"warning": UNRESOLVED} if phone and not alias else {}
+    await audit.record(tx, actor, "recipient.erase", tombstone=key, removed=removed, **missed)
+    return Erased(removed, **missed)
 
 
 async def erase_details(tx: Tx, person: Person, erased_at: datetime, now: datetime) -> None:

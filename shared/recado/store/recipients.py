@@ -52,6 +52,10 @@ _CHOOSE = text("""
     SET enabled = excluded.enabled, paused_by = excluded.paused_by, chosen_at = excluded.chosen_at
     WHERE old.chosen_at <= coalesce(:at, old.chosen_at)
 """)
+_KNOWN = text("""
+    SELECT id FROM recipients WHERE id = ANY(:ids)
+    UNION SELECT recipient_id FROM preferences WHERE recipient_id = ANY(:ids)
+""")
 _ERASED = text("SELECT key, at FROM erasures WHERE key = ANY(:ids)")
 _ANY_ERASED = text("SELECT max(at) FROM erasures")
 
@@ -99,6 +103,11 @@ async def choose(
     await over_rows(tx, _CHOOSE, rows, user=recipient_id, at=at)
     forgotten = [_EVERY_CHOICE] if replace else [row for row in rows if row["enabled"] is None]
     await over_rows(tx, _FORGET, forgotten, user=recipient_id, at=at)
+
+
+async def known_ids(tx: Tx, ids: Collection[str]) -> set[str]:
+    """Those that have remembered details or choices."""
+    return set(await tx.scalars(_KNOWN, {"ids": list(ids)}))
 
 
 async def last_erasure(tx: Tx) -> datetime | None:

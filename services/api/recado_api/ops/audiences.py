@@ -36,7 +36,7 @@ async def members(tx: Tx, name: str, cursor: str | None, most: int) -> tuple[lis
 
 async def change(tx: Tx, actor: str, name: str, given: object, *, subscribed: bool) -> Audience:
     """Details that come with an id are remembered, as an event's are."""
-    name, people = audience_name(name), read_members(given)
+    name, people = audience_name(name), read_members(given, subscribing=subscribed)
     now = await tx.scalar(text("SELECT clock_timestamp()"))
     await audiences.save(tx, [Membership(name, p.label, subscribed, now) for p in people])
     learned = {p.label: {k: (v, now) for k, v in p.details.items()} for p in people if p.details}

@@ -7,7 +7,8 @@ from typing import Any
 from recado.definitions import Notification, Project
 from recado.definitions.content import event_scope
 from recado.definitions.previews import caveats, rendered
-from recado.messages.addresses import Recipient, read_recipients
+from recado.definitions.recipients import not_understood, read_to
+from recado.messages.addresses import Recipient
 from recado.messages.events import event_from_json, read_event
 from recado.messages.text import BadInput
 from recado.render.locales import known_locale
@@ -69,8 +70,7 @@ def preview(
     try:
         event = event_from_json(sample)
         shown.notes += caveats(project, notification, event)
-        to = notification.to.value(event_scope(project, event)) if notification.to else None
-        people, mistakes = read_recipients(to)
+        people, mistakes = read_to(notification, event, event_scope(project, event))
         shown.notes += [f"it skips {mistake}" for mistake in mistakes[:3]]
         if notification.to and not people:
             shown.notes.append("its `to` names nobody in this event, so the recipient is made up")
@@ -79,6 +79,7 @@ def preview(
         person = people[0] if people else Recipient("example", dict(_ANYONE))
         if locale:
             person.details["locale"] = locale
+        shown.notes += not_understood(person.details)
         shown.content = rendered(project, notification, event, person)
     except BadInput as error:
         shown.mistake = str(error)

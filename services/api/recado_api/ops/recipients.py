@@ -1,6 +1,5 @@
 """One recipient: updating, exporting and erasing them."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import text
@@ -9,8 +8,9 @@ from recado.definitions.choices import choices_in
 from recado.messages.addresses import DETAILS, recipient_id
 from recado.messages.recipients import read_update
 from recado.rules.consent import mailbox
-from recado.rules.phones import known_phone
+from recado.rules.phones import UNRESOLVED, known_phone
 from recado.store import audit, choices, erasure, recipients, tasks
+from recado.store.erasure import Erased as Erased
 from recado.store.sql import Tx
 from recado.store.versions import Catalog
 from recado_api.ops.choosing import NotFound
@@ -48,12 +48,6 @@ _RECORDS = {
 }
 
 
-@dataclass(slots=True)
-class Erased:
-    removed: dict[str, int]
-    """Rows, by table."""
-
-
 async def show(tx: Tx, given: str) -> dict[str, Any]:
     """Their details, preferences and audiences."""
     return await _read(tx, given, _PROFILE)
@@ -84,9 +78,9 @@ async def update(tx: Tx, catalog: Catalog, actor: str, given: dict[str, Any]) ->
 
 async def erase(tx: Tx, catalog: Catalog, actor: str, given: str) -> Erased:
     """Someone unknown is erased too: their events may still be on the way."""
-    removed = await erasure.erase(tx, await catalog.project(tx, None), actor, recipient_id(given))
+    erased = await erasure.erase(tx, await catalog.project(tx, None), actor, recipient_id(given))
     await tasks.announce(tx, [erasure.LANE])
-    return Erased(removed or {})
+    return erased or Erased({})
 
 
 async def _read(
@@ -98,6 +92,8 @@ async def _read(
     if catalog:
         whose["email"] = found["email"] and mailbox(found["email"])
         whose["phone"] = known_phone(found, (await catalog.project(tx, None)).app)
+        if found["phone"] and not whose["phone"]:
+            found["warning"] = UNRESOLVED
     for name, rows in lists.items():
         found[name] = await tx.scalar(text(f"SELECT json_agg(r) FROM ({rows}) AS r"), whose) or []
     if row is None and not any(found[name] for name in lists):

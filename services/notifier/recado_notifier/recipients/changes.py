@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from recado.definitions.choices import choices_in
+from recado.definitions.recipients import not_understood
 from recado.messages.addresses import Recipient
 from recado.messages.events import Event
 from recado.messages.recipients import (
@@ -34,6 +35,14 @@ def erasure_lane(transactions: Transactions) -> Lane:
     return transactional_lane(
         erasure.LANE, transactions, lambda tx, task: erasure.scrub_history(tx, task.payload)
     )
+
+
+async def recognise_ids(tx: Tx, notices: Sequence[Notice]) -> None:
+    """Text that reads as an address is a person, with their choices, if it is a known id."""
+    bare = {address for notice in notices for address in notice.bare_addresses}
+    if bare and (ids := await recipients.known_ids(tx, bare)):
+        for notice in notices:
+            notice.take_as_ids(ids)
 
 
 async def pass_by_erased(tx: Tx, notices: Sequence[Notice], now: datetime) -> None:
@@ -89,6 +98,10 @@ async def apply_changes(tx: Tx, present: Present, arrivals: Sequence[Arrival]) -
             given = choices_in(update, present.project)
             await choices.change(tx, present.project, update.id, given, event.time)
             notes.append({"what": "recipient updated", "to": update.id})
+            notes += [
+                {"what": "noted", "why": why, "to": update.id}
+                for why in not_understood(update.details)
+            ]
         elif kept:
             audience, joins = audience_name(event.data.get("audience")), event.type == SUBSCRIBED
             memberships += [Membership(audience, id_, joins, event.time) for id_ in kept]
@@ -103,10 +116,10 @@ async def apply_changes(tx: Tx, present: Present, arrivals: Sequence[Arrival]) -
 async def _erase(tx: Tx, present: Present, arrival: Arrival) -> None:
     event = arrival.event
     actor, whom = f"event:{event.source}/{event.id}", read_update(event.data).id
-    if await erasure.erase(tx, present.project, actor, whom, event.time) is None:
+    if (erased := await erasure.erase(tx, present.project, actor, whom, event.time)) is None:
         arrival.notes.append({"what": "ignored", "why": "the recipient had been erased already"})
     else:
-        arrival.notes.append({"what": "recipient erased"})
+        arrival.notes.append({"what": "recipient erased", "why": erased.warning})
 
 
 def people_in(event: Event) -> dict[str, _Details]:
@@ -116,7 +129,8 @@ def people_in(event: Event) -> dict[str, _Details]:
         return {update.id: update.details}
     if not isinstance(data, dict):
         raise BadInput("the data must be an object with `audience` and `recipients`")
-    return {person.label: person.details for person in read_members(data.get("recipients"))}
+    members = read_members(data.get("recipients"), subscribing=event.type == SUBSCRIBED)
+    return {person.label: person.details for person in members}
 
 
 def _passed_by(count: int) -> str:

@@ -9,7 +9,8 @@ from pydantic import ValidationError
 
 from recado.definitions import Notification, Project
 from recado.definitions.content import event_scope
-from recado.messages.addresses import Recipient, read_recipients
+from recado.definitions.recipients import read_except, read_to, roles_asked
+from recado.messages.addresses import BareAddress, Recipient, distinct
 from recado.messages.cancels import Cancellable
 from recado.messages.events import NOTIFY, Event
 from recado.messages.ids import derive
@@ -64,11 +65,25 @@ class Notice:
         told = (each.removeprefix("id:") for each in self.told if each.startswith("id:"))
         return [*self.excepted, *(r.id for r in self.recipients if r.id), *told]
 
+    @property
+    def bare_addresses(self) -> list[str]:
+        return [r.label for r in self.recipients if isinstance(r, BareAddress)]
+
+    def take_as_ids(self, ids: Collection[str]) -> None:
+        """Where ids are mail addresses or phone numbers, text that is someone's id means them."""
+        people = distinct(
+            Recipient(r.label, {}, r.role) if isinstance(r, BareAddress) and r.label in ids else r
+            for r in self.recipients
+        )
+        told = set(self.told)
+        self.recipients = [person for person in people if person.identity not in told]
+
     def delivery_id(self, recipient: Recipient, channel: str) -> str:
         return derive(self.key, self.notification.stored_as, recipient.identity, channel)
 
-    def note(self, what: str, why: str) -> None:
-        self.notes.append({"what": what, "why": why, "notification": self.notification.name})
+    def note(self, what: str, why: str, **about: str) -> None:
+        name = self.notification.name
+        self.notes.append({"what": what, "why": why, "notification": name, **about})
 
 
 def notices_of(
@@ -109,14 +124,18 @@ def _unwrapped(project: Project, event: Event) -> tuple[Event, Notification]:
     if not isinstance(name, str) or not (notification := project.notification_called(name)):
         raise BadInput(f"it asks for notification {name!r}, which isn't defined")
     given = event.data if isinstance(event.data, dict) else {}
-    attributes = {**event.attributes, **({"to": given["to"]} if "to" in given else {})}
+    attributes = dict(event.attributes)
+    if "to" in given:
+        attributes["to"] = given["to"]
+        if isinstance(given["to"], dict | list) and (roles := roles_asked(project, event)):
+            attributes["roles"] = roles
     unwrapped = replace(event, data=given.get("data") or {}, attributes=attributes)
     return unwrapped, notification
 
 
 def address(notice: Notice) -> Notice:
     """Fill in the notice's recipients, or its mistakes."""
-    condition, to = notice.notification.condition, notice.notification.to
+    condition = notice.notification.condition
     reading = "if"
     try:
         if condition and not condition.holds(notice.scope):
@@ -126,10 +145,11 @@ def address(notice: Notice) -> Notice:
         excepted = _excepted(notice)
         reading = "to"
         given = notice.event.attributes if notice.event.type == NOTIFY else {}
-        named = given["to"] if "to" in given else to and to.value(notice.scope)
-        notice.recipients, notice.mistakes = read_recipients(named)
+        notice.recipients, notice.mistakes = read_to(
+            notice.notification, notice.event, notice.scope
+        )
         if excepted:
-            notice.recipients = [r for r in notice.recipients if r.identity not in excepted]
+            notice.recipients = [r for r in notice.recipients if excepted.isdisjoint(_names(r))]
         reading = "audience"
         if (audience := notice.notification.audience) and "to" not in given:
             name = audience.value(notice.scope)
@@ -143,14 +163,14 @@ def address(notice: Notice) -> Notice:
     return notice
 
 
-def _excepted(notice: Notice) -> Collection[str]:
-    """The identities of those in `except`, whose ids the notice keeps."""
+def _excepted(notice: Notice) -> set[str]:
+    """The ids and addresses of those in `except`, whose ids the notice keeps."""
     if notice.notification.excepted is None:
-        return ()
-    people, mistakes = read_recipients(notice.notification.excepted.value(notice.scope))
+        return set()
+    people, mistakes = read_except(notice.notification, notice.scope)
     if mistakes:
         raise BadInput(mistakes[0].replace(" of `to`", ""))
-    notice.excepted = [person.id for person in people if person.id]
+    notice.excepted = [p.label for p in people if p.id or isinstance(p, BareAddress)]
     for person in people:
         notice.notes.append(
             {
@@ -160,7 +180,14 @@ def _excepted(notice: Notice) -> Collection[str]:
                 "to": person.label,
             }
         )
-    return {person.identity for person in people}
+    strangers = {name for person in people if person.id is None for name in _names(person)}
+    return {*(f"id:{id_}" for id_ in notice.excepted), *strangers}
+
+
+def _names(person: Recipient) -> list[str]:
+    """What `except` may know them by."""
+    addresses = (person.details.get("email", "").lower(), person.details.get("phone"))
+    return [person.identity, *filter(None, addresses)]
 
 
 def notice_again(

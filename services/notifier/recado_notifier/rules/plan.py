@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from recado.definitions.content import addressed, inbox_item
+from recado.definitions.recipients import not_understood
 from recado.messages.addresses import Recipient
 from recado.messages.ids import derive
 from recado.messages.text import BadInput
@@ -57,6 +58,9 @@ class Plan:
             self._fail_notice(notice, shared)
         items, rows, tasks = len(self.inbox), len(self.deliveries), len(self.tasks)
         for recipient in notice.recipients:
+            known = self.directory.complete(recipient, notice.event.as_of)
+            for why in not_understood(known.details):
+                notice.note("noted", why, to=recipient.label)
             for channel in notice.channels or notice.notification.channels:
                 delivery_id = notice.delivery_id(recipient, channel)
                 self._deliver(_Delivery(delivery_id, notice, recipient, channel, shared))

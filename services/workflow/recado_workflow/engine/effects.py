@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from recado.definitions.recipients import roles_in
 from recado.messages.events import DEPTH, NOTIFY, read_event
 from recado.messages.topics import EVENTS
 from recado.rules import jobs, outbox
@@ -26,6 +27,8 @@ def notify(visit: Visit) -> Exit:
     asked = {"data": step.data.value(scope) if step.data else visit.turn.run.trigger["data"]}
     if step.to:
         asked["to"] = step.to.value(scope)
+    if roles := roles_in(step.to):
+        asked["roles"] = roles
     return publish(visit, NOTIFY, step.name, asked)
 
 

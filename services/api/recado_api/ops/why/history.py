@@ -157,5 +157,6 @@ def _clue(person: Person, phone: str | None) -> str:
     addresses = filter(None, [person.email, person.phone, phone])
     clues = [re.escape(dump_json(each)) for each in addresses]
     if person.id is not None:
-        clues.append(f'(id|to|user)":"?{re.escape(dump_json(person.id)[1:-1])}["}},]')
+        id_ = re.escape(dump_json(person.id)[1:-1])
+        clues.append(rf'(id|to|user)":(\{{"[$a-z0-9]+":)?"?{id_}(\.0)?["}},]')
     return "|".join(clues)

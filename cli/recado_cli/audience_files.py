@@ -1,0 +1,91 @@
+"""A file of an audience's members: one id on each line, or a CSV with an `id` column."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from recado.messages.recipients import read_members
+from recado.messages.spellings import keys_of
+from recado.messages.text import BadInput
+
+Row = tuple[int, list[str]]
+"""The number of a line, and its cells."""
+
+_DELIMITERS = ",;\t"
+_EXCELS_HINT = re.compile(r"\Asep=.(?=\r?\n)")
+_GROUPED = re.compile(r"\d{1,3}([.,' \xa0\u202f]\d{3})+([.,]0+)?")
+_NAME_THE_COLUMN = "start the file with a header that has the column `id`"
+
+
+def read_file(raw: bytes, *, subscribing: bool) -> list[dict[str, Any]]:
+    """Each member, with the details that have a column. `BadInput` names the line at fault."""
+    try:
+        text = raw.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise BadInput("the file must be UTF-8: in Excel, save it as CSV UTF-8") from None
+    members = []
+    for line, given in _entries(_EXCELS_HINT.sub("", text)):
+        id_ = given if isinstance(given, str) else given["id"]
+        if _GROUPED.fullmatch(id_):
+            raise BadInput(
+                f"line {line}: {id_!r} is a formatted number: save it without separators"
+            )
+        try:
+            [person] = read_members(given, subscribing=subscribing)
+        except BadInput as error:
+            cause = str(error).removeprefix("recipient 1: ")
+            advice = f". In a file, {_NAME_THE_COLUMN}" if "@" in id_ else ""
+            raise BadInput(f"line {line}: {cause}{advice}") from None
+        members.append({"id": person.id, **person.details})
+    return members
+
+
+def _entries(text: str) -> Iterator[tuple[int, Any]]:
+    first_line = text.lstrip().partition("\n")[0]
+    rows = list(_rows(text, max(_DELIMITERS, key=first_line.count)))
+    header = rows[0][1] if rows else []
+    return _under(header, rows[1:]) if _ids_in(header) else _bare_ids(rows)
+
+
+def _ids_in(header: list[str]) -> int:
+    return sum("id" in keys_of({name: None}) for name in header)
+
+
+def _under(header: list[str], rows: list[Row]) -> Iterator[tuple[int, dict[str, str]]]:
+    if _ids_in(header) > 1:
+        raise BadInput("the header has several `id` columns: keep one")
+    named = keys_of(dict.fromkeys(header))
+    columns = {field: header.index(names[0]) for field, names in named.items()}
+    for line, cells in rows:
+        # A cell too many or too few moves the others to the wrong columns.
+        if len(cells) <= max(columns.values()) or any(cells[len(header) :]):
+            raise BadInput(f"line {line} has {len(cells)} columns, and the header {len(header)}")
+        if cells != header:
+            yield line, {field: cells[column] for field, column in columns.items()}
+
+
+def _bare_ids(rows: list[Row]) -> Iterator[tuple[int, str]]:
+    """With no header, a word among ids that have digits is a title, a total or a column's name."""
+    words_are_ids = not any(re.search(r"[\d@]", cells[0]) for _, cells in rows)
+    for line, (id_, *others) in rows:
+        if any(others):
+            raise BadInput(f"line {line} has several columns: {_NAME_THE_COLUMN}")
+        if re.search(r"\s|^#", id_) or not (words_are_ids or re.search(r"[\d@]", id_)):
+            raise BadInput(
+                f"line {line}: {id_[:40]!r} doesn't look like an id. "
+                f"Remove the line or, if it is one, {_NAME_THE_COLUMN}"
+            )
+        yield line, id_
+
+
+def _rows(text: str, delimiter: str) -> Iterator[Row]:
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        for row in reader:
+            if any(cells := [cell.strip() for cell in row]):
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise BadInput(f"line {reader.line_num} is not valid CSV: {error}") from None
