@@ -30,11 +30,6 @@ def match_key(shape: Shape, values: Sequence[Any]) -> str | None:
     return None if None in spellings else derive(shape.type, *shape.paths, *spellings)
 
 
-def key_of(event: dict[str, Any], shape: Shape) -> str | None:
-    """The key of an event in its structured form."""
-    return match_key(shape, [_at(event, path) for path in shape.paths])
-
-
 def match_keys(shape: Shape, values: Sequence[Any]) -> list[str]:
     """The key of the values as written and, where that differs, of their common spelling.
 

@@ -13,7 +13,7 @@ from recado.messages.events import Event, event_from_json
 from recado.messages.text import BadInput
 from recado.render.expressions import Scope
 from recado.rules.cancels import Cancel, cancels_in, extended
-from recado.rules.matching import counting_from, match_key
+from recado.rules.matching import counting_from, match_keys
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,12 +67,12 @@ def brought_up_to_date(delay: Delay, project: Project, payload: Mapping[str, Any
 
 
 def _keys(notification: Notification, scope: Scope) -> set[str]:
-    keys = [
-        match_key(shape, [awaited.match[path].value(scope) for path in shape.paths])
+    return {
+        key
         for awaited in notification.cancel_on or ()
         for shape in awaited.shapes
-    ]
-    return set(filter(None, keys))
+        for key in match_keys(shape, [awaited.match[path].value(scope) for path in shape.paths])
+    }
 
 
 def cancels_of(project: Project, event: Event) -> Iterator[Cancel]:
