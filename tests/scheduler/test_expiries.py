@@ -197,6 +197,16 @@ def test_only_events_that_it_listens_to_leave_a_trace_or_a_failure(talent):
     assert "expiry trials: `expires_at` needs a time" in talent.cli("why", bad["id"]).stdout
 
 
+def test_an_item_stored_under_a_floats_spelling_is_still_renewed(talent):
+    talent.send(event("trial.started", {"id": 1042, "until": from_now(30)}))
+    talent.wait_consumed("scheduler")
+    talent.query("UPDATE tracked SET key = '1042.0' WHERE expiry = 'trials' AND key = '1042'")
+    talent.send(event("trial.extended", {"id": 1042.0, "until": "2099-01-01T12:00:00Z"}))
+    talent.wait_consumed("scheduler")
+    items = talent.query("SELECT key, expires_at FROM tracked WHERE key IN ('1042', '1042.0')")
+    assert [tuple(item) for item in items] == [("1042.0", datetime(2099, 1, 1, 12, tzinfo=UTC))]
+
+
 def test_an_import_tells_nobody_of_the_past_and_yields_to_events(talent, tmp_path):
     talent.send(event("membership.activated", member(13, 300)))
     talent.wait_consumed("scheduler")

@@ -8,7 +8,7 @@ from heapq import heappop, heappush
 from operator import attrgetter
 
 from recado.messages.events import Event
-from recado.rules.matching import Shape, keys_of
+from recado.rules.matching import Shape, keys_in
 from recado.rules.runs import Signal
 from recado_workflow.engine.state import Run
 from recado_workflow.engine.waiting import Answer, open_waits, wait_rows
@@ -26,7 +26,7 @@ class History:
     def store(self, event: Event) -> list[str]:
         """Returns the runs that it may answer or cancel."""
         shapes = [shape for shape in self._shapes if shape.type == event.type]
-        keys = sorted(key for shape in shapes for key in keys_of(event.as_json(), shape))
+        keys = sorted(key for shape in shapes for key in keys_in(event.as_json(), shape))
         for key in keys:
             insort(self._events[key], event, key=attrgetter("time", "key"))
         return [run_id for key in keys for run_id in self._listeners.get(key, ())]

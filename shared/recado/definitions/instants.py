@@ -7,7 +7,7 @@ where the definition also shows its time of day, or counts hours back from it.
 import re
 from collections.abc import Iterator
 
-from recado.definitions.models import parts_of
+from recado.definitions.models import parts_in
 from recado.definitions.project import Project
 from recado.definitions.waits import Sleep
 from recado.render.expressions import Condition, Template
@@ -31,7 +31,7 @@ def share_instants(project: Project) -> None:
 
 
 def _share(definition: object) -> set[str]:
-    parts = [part for _, part in parts_of(definition)]
+    parts = [part for _, part in parts_in(definition)]
     paths = {path for part in parts for path in _timed(part)}
     for part in parts:
         if isinstance(part, Template | Condition):
@@ -42,6 +42,7 @@ def _share(definition: object) -> set[str]:
 def _timed(part: object) -> Iterator[str]:
     if isinstance(part, Template | Condition):
         yield from part.timed
-    elif isinstance(part, Sleep) and part.until and part.until.field:
-        if part.before and not _IN_DAYS.fullmatch(part.before.source.strip()):
+    elif isinstance(part, Sleep) and part.until and part.before:
+        counts_days = _IN_DAYS.fullmatch(part.before.source.strip())
+        if part.until.field and not counts_days:
             yield part.until.field

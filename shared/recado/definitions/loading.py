@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from recado.definitions.checks import CHECKS
 from recado.definitions.documents import locate, read_document
+from recado.definitions.instants import share_instants
 from recado.definitions.kinds import FOLDERS, KINDS, LAYOUT_FILES, ROOT_FILES, Kind, belongs
 from recado.definitions.models import Source, flaws_in
 from recado.definitions.problems import Flaw, InvalidProject, Problem
@@ -47,6 +48,7 @@ def build(files: Mapping[str, str], *, applied: bool = False) -> Project:
             "category_stored_as": category and stored_as("category", category),
         }
         loaded["notifications"][name] = notification.model_copy(update=first_names)
+    share_instants(project)
     for check in () if applied else CHECKS:
         loader.problems += [
             locate(flaw, *loader.origins[k, name]) for k, name, flaw in check(project)

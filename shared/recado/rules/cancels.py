@@ -8,7 +8,7 @@ from typing import Any
 
 from recado.messages.cancels import CANCELLABLE, Cancellable, CancelOn
 from recado.messages.events import Event
-from recado.rules.matching import CLOCK_SKEW, Shape, keys_of
+from recado.rules.matching import CLOCK_SKEW, Shape, keys_in
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +31,7 @@ Reasons = Sequence[str | None]
 
 def cancels_in(event: Event, shapes: Iterable[Shape]) -> Iterator[Cancel]:
     for shape in shapes:
-        for key in keys_of(event.as_json(), shape):
+        for key in keys_in(event.as_json(), shape):
             yield Cancel(key, event.key, event.id, event.type, event.time)
 
 

@@ -42,7 +42,7 @@ def match_keys(shape: Shape, values: Sequence[Any]) -> list[str]:
     return [key] if is_plain else [key, derive(shape.type, *shape.paths, *common)]
 
 
-def keys_of(event: dict[str, Any], shape: Shape) -> list[str]:
+def keys_in(event: dict[str, Any], shape: Shape) -> list[str]:
     """The keys of an event in its structured form."""
     return match_keys(shape, [_at(event, path) for path in shape.paths])
 

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import text
 
 from recado.messages.ids import derive
-from recado.rules.matching import Shape, keys_of
+from recado.rules.matching import Shape, keys_in
 from recado.store.sql import Tx, over_ids, over_rows
 
 _MOST_BACKFILLED = 50_000
@@ -45,7 +45,7 @@ def key_rows(
     event_key: str, time: object, event: dict[str, Any], shapes: Collection[Shape]
 ) -> Iterator[dict[str, Any]]:
     for shape in shapes:
-        for key in keys_of(event, shape):
+        for key in keys_in(event, shape):
             yield {"key": key, "time": time, "event": event_key}
 
 
