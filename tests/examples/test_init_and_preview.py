@@ -44,8 +44,8 @@ def test_data_is_text_in_the_terminal(recado, shop):
 
 
 def test_the_locale_can_be_chosen(recado, shop):
-    [shown] = json.loads(recado("preview", "welcome", "--locale", "pt-BR", "--json").stdout)
-    assert '<html lang="pt-BR">' in shown["mail"]["html"]
+    [shown] = json.loads(recado("preview", "welcome", "--locale", "es-AR", "--json").stdout)
+    assert '<html lang="es-AR">' in shown["mail"]["html"]
 
 
 def test_preview_warns_of_an_event_that_would_not_send_it(recado, shop):

@@ -1,14 +1,19 @@
-"""What templates see, and the inbox item that they make."""
+"""What templates see, and the messages that they make."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from recado.definitions.notifications import Notification
+from recado.definitions.phone import Whatsapp
 from recado.definitions.project import Project
+from recado.definitions.text_language import in_language, text_scope, translated_keys
 from recado.messages.addresses import Recipient
 from recado.messages.events import Event
 from recado.messages.text import BadInput
+from recado.messages.whatsapp import Content
 from recado.render.expressions import Scope
 from recado.render.locales import known_locale, known_timezone
+from recado.render.mail.layout import MailContent
 from recado.rules.digests import DIGEST
 
 
@@ -39,6 +44,8 @@ def inbox_item(notification: Notification, scope: Scope) -> dict[str, Any]:
     """The item's `data`: title, body, link and icon, and the definition's own fields."""
     inbox = notification.worded(scope.locale).inbox
     assert inbox is not None
+    body_scope = text_scope(notification, "inbox", "body", scope)
+    scope = text_scope(notification, "inbox", "title", scope)
     own = inbox.data.value(scope) if inbox.data else None
     if own is None or own == []:  # PHP writes an empty map as a list.
         own = {}
@@ -47,7 +54,42 @@ def inbox_item(notification: Notification, scope: Scope) -> dict[str, Any]:
     return {
         **own,
         "title": inbox.title.text(scope),
-        "body": inbox.body.text(scope) if inbox.body else None,
+        "body": inbox.body.text(body_scope) if inbox.body else None,
         "link": (inbox.link.url(scope) or None) if inbox.link else None,
         "icon": inbox.icon.text(scope) if inbox.icon else None,
     }
+
+
+def mail_scope(notification: Notification, scope: Scope) -> Scope:
+    """In the language of the mail's body, which its layout and footer follow."""
+    mail = notification.worded(scope.locale).mail
+    return text_scope(notification, "mail", "template" if mail and mail.template else "body", scope)
+
+
+def mail_content(
+    project: Project,
+    notification: Notification,
+    scope: Scope,
+    unsubscribe: Mapping[str, str] | None = None,
+) -> MailContent:
+    mail = notification.worded(scope.locale).mail
+    assert mail is not None
+    return project.mail_layout.render(
+        mail.subject,
+        mail.markdown,
+        mail_scope(notification, scope),
+        unsubscribe,
+        text_scope(notification, "mail", "subject", scope),
+    )
+
+
+def phone_content(notification: Notification, channel: str, scope: Scope) -> Content:
+    worded = notification.worded(scope.locale)
+    message: Whatsapp = getattr(worded, channel)
+    translated = translated_keys(worded, channel)
+    # Twilio names each translation of a template by an id of its own, and takes no language.
+    if message.language and ("language" in translated or "template" not in translated):
+        template_scope = in_language(scope, message.language.text(scope))
+    else:
+        template_scope = text_scope(notification, channel, "template", scope)
+    return message.content(text_scope(notification, channel, "text", scope), template_scope)

@@ -102,6 +102,11 @@ class Wording(Model, frozen=True):
     whatsapp: WhatsappSection | None = None
     sms: SmsSection | None = None
 
+    @cached_property
+    def translated(self) -> Mapping[str, frozenset[str]]:
+        """By channel, the keys that aren't the notification's own. `_wordings` sets it."""
+        return {}
+
 
 def _as_written(value: Any, _: Source) -> Any:
     if not isinstance(value, dict):
@@ -222,7 +227,8 @@ def _wordings(own: dict[str, Any], given: object, source: Source) -> dict[str, W
             if channel in sections and channel not in own
         ]
         try:
-            wordings[locale] = Wording.model_validate(sections, context=source)
+            wording = Wording.model_validate(sections, context=source)
+            wordings[locale] = wording.model_copy(update={"translated": _changed(own, sections)})
         except ValidationError as error:
             found += flaws_in(error)
         for flaw in found:
@@ -231,3 +237,11 @@ def _wordings(own: dict[str, Any], given: object, source: Source) -> dict[str, W
     if flaws:
         raise Flawed(*flaws.values())
     return wordings
+
+
+def _changed(own: dict[str, Any], sections: dict[str, Any]) -> dict[str, frozenset[str]]:
+    """By identity, since a translation may be spelt as its original is."""
+    return {
+        channel: frozenset(k for k, v in sections[channel].items() if v is not section.get(k))
+        for channel, section in own.items()
+    }

@@ -109,10 +109,17 @@ class Whatsapp(Model, frozen=True):
     def sent_by(self) -> wire.Channel:
         return "whatsapp"
 
-    def content(self, scope: Scope) -> wire.Content:
-        """The message for this scope, or `BadInput` if it breaks a limit of its channel."""
-        locale = scope.names["app"]["locale"]
-        return self._filled(lambda text: text.text(scope), lambda link: link.url(scope), locale)
+    def content(self, scope: Scope, template_scope: Scope | None = None) -> wire.Content:
+        """The message for this scope, or `BadInput` if it breaks a limit of its channel.
+
+        `template_scope` is for a template that is in another language than the text.
+        """
+        return self._filled(
+            lambda text: text.text(scope),
+            lambda text: text.text(template_scope or scope),
+            lambda link: link.url(scope),
+            scope.names["app"]["locale"],
+        )
 
     @classmethod
     def key_flaws(cls, keys: Collection[str]) -> Iterator[Flaw]:
@@ -134,18 +141,18 @@ class Whatsapp(Model, frozen=True):
             return "https://example.com" if text.reads else text.url(_NO_NAMES)
 
         try:
-            self._filled(fill, link, "en")
+            self._filled(fill, fill, link, "en")
         except BadInput as error:
             raise Flawed(Flaw("this message could never be sent", str(error))) from None
         return self
 
-    def _filled(self, fill: Fill, link: Fill, locale: str) -> wire.Content:
+    def _filled(self, fill: Fill, fill_template: Fill, link: Fill, locale: str) -> wire.Content:
         content = wire.Content(
             text=fill(self.text) if self.text else None,
             media=self.media.filled(fill, link) if self.media else None,
             buttons=[button.filled(fill) for button in self.buttons],
             menu=self.menu.filled(fill) if self.menu else None,
-            template=self._template(fill, link, locale),
+            template=self._template(fill_template, link, locale),
         )
         fitted = fit(content, self.sent_by)
         # An SMS keeps its choices until it is sent, so that a typed "2" can be read as one.

@@ -4,7 +4,13 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from recado.definitions.content import event_scope, inbox_item, recipient_scope
+from recado.definitions.content import (
+    event_scope,
+    inbox_item,
+    mail_content,
+    phone_content,
+    recipient_scope,
+)
 from recado.definitions.notifications import CHANNELS, Notification
 from recado.definitions.project import Project
 from recado.messages.addresses import Recipient
@@ -41,13 +47,13 @@ def rendered(
         shown["inbox"] = inbox_item(notification, scope)
     worded = notification.worded(scope.locale)
     if written := worded.mail:
-        shown["mail"] = asdict(project.mail_layout.render(written.subject, written.markdown, scope))
+        shown["mail"] = asdict(mail_content(project, notification, scope))
         shown["mail"]["reply_to"] = written.reply_to.text(scope) if written.reply_to else None
         shown["mail"]["attachments"] = [
             {"filename": f.filename, "content_type": f.content_type, "bytes": len(f.content)}
             for f in written.files(scope)
         ]
     for message in filter(None, [worded.whatsapp, worded.sms]):
-        content = fit(message.content(scope), message.sent_by)
+        content = fit(phone_content(notification, message.sent_by, scope), message.sent_by)
         shown[message.sent_by] = content.model_dump(exclude_defaults=True)
     return shown

@@ -7,6 +7,7 @@ from email.utils import parseaddr
 from functools import lru_cache, partial
 from urllib.parse import urlsplit
 
+from recado.definitions.content import mail_content, mail_scope
 from recado.messages.text import BadInput
 from recado.render.expressions import Scope
 from recado.rules.consent import holder, mailbox
@@ -75,7 +76,7 @@ def write_letter(task: Task, to: Addressee, settings: Settings) -> Letter | Fail
         return Failed(str(error), "bad_address")
     links = _links(to, scope, settings)
     try:
-        content = to.project.mail_layout.render(mail.subject, mail.markdown, scope, links)
+        content = mail_content(to.project, to.notification, scope, links)
         reply_to = _reply_to(mail.reply_to.text(scope)) if mail.reply_to else None
     except BadInput as error:
         return Failed(str(error), "template")
@@ -105,7 +106,8 @@ def _links(to: Addressee, scope: Scope, settings: Settings) -> dict[str, str] | 
     if to.notification.critical or not (base and tokens and whose):
         return None
     token = tokens.seal(Grant(whose, to.notification.name, scope.locale))
-    return footer_links(base, token, scope.locale, to.project.app.locale)
+    language = mail_scope(to.notification, scope).locale
+    return footer_links(base, token, language, to.project.app.locale)
 
 
 def _one_click(url: str) -> dict[str, str]:

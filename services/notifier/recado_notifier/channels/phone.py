@@ -5,6 +5,7 @@ from datetime import datetime
 from functools import partial
 from urllib.parse import quote
 
+from recado.definitions.content import phone_content
 from recado.messages.text import BadInput
 from recado.messages.whatsapp import Choosable, Send
 from recado.rules.delivery import HANDED_OVER, SHADOW
@@ -46,8 +47,7 @@ def write_send(task: Task, to: Addressee) -> Send | Failed:
     except BadInput as error:
         return Failed(str(error), "bad_address")
     try:
-        scope = to.scope()
-        content = getattr(notification.worded(scope.locale), channel).content(scope)
+        content = phone_content(notification, channel, to.scope())
     except BadInput as error:
         return Failed(str(error), "template")
     event, clear = task.payload["event"], content.model_dump()

@@ -1,0 +1,45 @@
+"""Which language a text is in, so that its dates, numbers and footer are in that one too."""
+
+import re
+
+from recado.definitions.notifications import Notification, Wording
+from recado.render.expressions import Scope, Template
+from recado.render.locales import fallbacks, known_locale
+from recado.render.mail.slots import JINJA
+
+_WORD = re.compile(r"[^\W\d_]")
+_CHOICE = re.compile(r"(if\b[^{}]{0,200}|\[\s*)recipient\.locale\b")
+_TEXTS = frozenset({"title", "subject", "body", "template", "text"})
+
+
+def in_language(scope: Scope, locale: str) -> Scope:
+    """For a text written in this locale. A reader of its language keeps their own region."""
+    language = fallbacks(locale)[-1:]
+    if not language or language == fallbacks(scope.locale)[-1:]:
+        return scope
+    return Scope(scope.names, known_locale(locale) or locale, scope.timezone)
+
+
+def text_scope(notification: Notification, channel: str, key: str, scope: Scope) -> Scope:
+    """The recipient's scope, in the project's language where this key isn't translated for them."""
+    fallback = in_language(scope, scope.names["app"]["locale"])
+    if fallback is scope:
+        return scope
+    worded = notification.worded(scope.locale)
+    translated = translated_keys(worded, channel)
+    text: Template | None = getattr(getattr(worded, channel), key)
+    if key in translated or (text and _translates_itself(text)):
+        return scope
+    has_words = text is not None and _WORD.search(JINJA.sub("", text.source))
+    return scope if translated & _TEXTS and not has_words else fallback
+
+
+def translated_keys(worded: Wording | Notification, channel: str) -> frozenset[str]:
+    return (
+        worded.translated.get(channel, frozenset()) if isinstance(worded, Wording) else frozenset()
+    )
+
+
+def _translates_itself(text: Template) -> bool:
+    """It chooses its words by the recipient's locale, rather than only putting that in a link."""
+    return bool(_CHOICE.search(text.source))
