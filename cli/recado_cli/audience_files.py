@@ -20,14 +20,16 @@ _NAME_THE_COLUMN = "start the file with a header that has the column `id`"
 
 
 def read_file(raw: bytes, *, subscribing: bool) -> list[dict[str, Any]]:
-    """Each member, with the details that have a column. `BadInput` names the line at fault."""
+    """Each member, and a new one's details. `BadInput` names the line at fault."""
     try:
         text = raw.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise BadInput("the file must be UTF-8: in Excel, save it as CSV UTF-8") from None
     members = []
-    for line, given in _entries(_EXCELS_HINT.sub("", text)):
-        id_ = given if isinstance(given, str) else given["id"]
+    entries = list(_entries(_EXCELS_HINT.sub("", text)))
+    ids = [given if isinstance(given, str) else given["id"] for _, given in entries]
+    are_numbers = sum(map(str.isdecimal, ids)) > len(ids) / 2
+    for (line, given), id_ in zip(entries, ids, strict=True):
         if _GROUPED.fullmatch(id_):
             raise BadInput(
                 f"line {line}: {id_!r} is a formatted number: save it without separators"
@@ -38,7 +40,12 @@ def read_file(raw: bytes, *, subscribing: bool) -> list[dict[str, Any]]:
             cause = str(error).removeprefix("recipient 1: ")
             advice = f". In a file, {_NAME_THE_COLUMN}" if "@" in id_ else ""
             raise BadInput(f"line {line}: {cause}{advice}") from None
-        members.append({"id": person.id, **person.details})
+        if are_numbers and not re.fullmatch("[0-9]+", person.label):
+            raise BadInput(
+                f"line {line}: {id_[:40]!r} is not a number like the other ids. "
+                "Remove the line or, if it is an id, give it as an argument"
+            )
+        members.append({"id": person.id, **(person.details if subscribing else {})})
     return members
 
 

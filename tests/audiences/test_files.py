@@ -36,6 +36,8 @@ def test_a_file_gives_its_ids(text):
         ("id,nome\n41,Ana\n,Bia", "line 3: a recipient needs an `id`"),
         ("id\n1.23457E+15", "line 2: .* lost digits"),
         ("id\n1.042", "line 2: '1.042' is a formatted number"),
+        ("id,nome\n41,Ana\n42,Bia\nTotal,2", "line 4: 'Total' is not a number"),
+        ("41\n\uff14\uff12", "line 2: .* is not a number"),
         ('id\n"41\n42', "not valid CSV"),
         ("ana@example.com", "line 1: .* mail address"),
     ],
