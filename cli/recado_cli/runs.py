@@ -54,6 +54,10 @@ def _outlook(block: Block) -> str:
     if block.subflow:
         return f"waits for run {block.subflow}."
     until = f" until {when(block.until)}" if block.until else ""
+    if block.reply:
+        return f"waits for a reply{until}."
+    if block.handed_over:
+        return "waits for the whatsapp service to take its message."
     if block.events:
         return f"waits for {', '.join(block.events)}{until or ', with no timeout'}."
     return f"sleeps{until}." if until else "has its result, and is about to go on."

@@ -139,7 +139,7 @@ STORIES = {
         "replies: {from: '+525512345678', text: STOP}\n"
         f"events: {{at: 1m, {PAID[1:]}\nexpect: [{{channel: inbox}}, {{unsent: opted out}}]",
     ),
-    "a handover lets a run tell, and stops it at its question": (
+    "a handover lets a run tell, and fails its question": (
         {
             "note": None,
             "flow": "trigger: {event: paid}\nsteps:\n"
@@ -149,7 +149,7 @@ STORIES = {
             "steps: {hand_over: {conversation: {assign: rafael}}}",
         },
         "replies: {from: '+525512345678', text: Hola}\nevents: {at: 1m, type: paid}\n"
-        "expect: [{channel: sms}, {unsent: 'cancelled: the conversation is assigned'}]",
+        "expect: [{channel: sms}, {failure: assigned to rafael}]",
     ),
     "a missing address is waited for": (
         {"note": NOTE + MAIL},

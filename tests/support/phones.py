@@ -15,7 +15,6 @@ from functools import cached_property
 
 from recado_cli.dev.pages import serving_pages
 from recado_cli.dev.ports import LOOPBACK, free_port
-from recado_cli.dev.sandbox import meta
 from recado_cli.dev.sandbox.account import Account
 from recado_cli.dev.sandbox.chats import Typed, dialled, user_id
 from recado_cli.dev.sandbox.faults import Faults, Mishap
@@ -90,7 +89,7 @@ class FakeProviders:
 
     def marketing(self, phone, *, wanted, wait=True):
         """Use WhatsApp's own control to stop or resume marketing messages."""
-        self.sandbox.post(meta.preference(dialled(phone), wanted=wanted))
+        self.sandbox.choose_marketing(dialled(phone), wanted=wanted)
         self._settle_if(wait)
 
     def user_id(self, phone):

@@ -211,6 +211,23 @@ async def test_a_wrong_or_missing_setting_pauses_and_is_named(fake, channel, set
     assert setting in outcome.reason
 
 
+@pytest.mark.parametrize("channel", ["whatsapp", "sms"])
+async def test_twilio_is_not_asked_while_no_stop_could_come_back(twilio, channel):
+    outcome = await send(twilio.env | {"RECADO_PUBLIC_URL": None}, channel=channel)
+    assert (type(outcome), twilio.messages) == (Down, [])
+    assert "RECADO_PUBLIC_URL" in outcome.reason
+
+
+async def test_a_templates_quick_replies_carry_their_ids_after_its_url_button(fake):
+    await send(fake.env, template(url_button="7") | {"buttons": YES_NO})
+    parts = fake.messages[0].request["template"]["components"]
+    assert [(each["index"], each["sub_type"], each["parameters"]) for each in parts] == [
+        ("0", "url", [{"type": "text", "text": "7"}]),
+        ("1", "quick_reply", [{"type": "payload", "payload": "yes"}]),
+        ("2", "quick_reply", [{"type": "payload", "payload": "no"}]),
+    ]
+
+
 async def test_a_provider_that_cannot_be_reached_leaves_no_doubt(fake):
     outcome = await send(fake.env | {"RECADO_META_URL": f"http://{LOOPBACK}:{free_port()}"})
     assert isinstance(outcome, Down)

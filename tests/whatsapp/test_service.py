@@ -249,8 +249,8 @@ def test_assigning_stops_the_other_runs_and_lets_the_one_that_handed_over_finish
     id_ = change(desk, phone, "assigned", assignee="luis", by_run=own["step"]["run"]).id
     assert (desk.signal(other)[0], desk.signals(parent)) == ("cancel", [])
     desk.message(desk.send(phone, **own), "delivered")
-    desk.message(desk.send(phone, answer_within=600, **newcomer), "skipped")
-    assert desk.signals(newcomer)[0][0] == "cancel"
+    desk.message(desk.send(phone, answer_within=600, **newcomer), "failed")
+    assert desk.signals(newcomer)[0][0] == "error"
     pair = [(id_, desk.step()["step"]["run"])]
     assert not desk.transact(lambda tx: conversations.admit_runs(tx, pair))
     change(desk, phone, "open")

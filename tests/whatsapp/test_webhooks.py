@@ -119,6 +119,33 @@ def test_twilios_statuses_before_sent_are_of_no_interest():
     assert (failed.status, failed.error_code, failed.message_id) == ("failed", 63016, ID)
 
 
+@pytest.mark.parametrize(
+    ("fields", "read_as"),
+    [
+        (
+            {"Latitude": "19.43", "Longitude": "-99.13", "Label": "Zócalo"},
+            {
+                "type": "location",
+                "detail": {"latitude": 19.43, "longitude": -99.13, "name": "Zócalo"},
+            },
+        ),
+        (
+            {"Body": "Info", "ReferralSourceId": "7", "ReferralCtwaClid": "x"},
+            {"type": "text", "detail": {"referral": {"source_id": "7", "ctwa_clid": "x"}}},
+        ),
+        (
+            {"Body": "pro", "ListId": "pro", "ListTitle": "Plan Pro"},
+            {"type": "list", "text": "Plan Pro", "button_id": "pro"},
+        ),
+        ({"Body": "Sí", "ButtonText": "Sí"}, {"type": "button", "button_id": "Sí"}),
+        ({"Body": "👍", "MessageType": "reaction"}, {"type": "reaction", "text": "👍"}),
+    ],
+)
+def test_twilios_kinds_of_message_read_as_metas_do(fields, read_as):
+    form = {"MessageSid": "SM1", "From": "whatsapp:+5215512345678", "Body": "", **fields}
+    assert updates(twilio.records(form, None, NOW))[0].model_dump(include=set(read_as)) == read_as
+
+
 @pytest.fixture(scope="module")
 def fake():
     with FakeProviders() as fake:

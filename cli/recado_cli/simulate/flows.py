@@ -15,7 +15,7 @@ from recado.rules.sends import outbox_id
 from recado.rules.tasks import NewTask
 from recado_cli.simulate.history import History
 from recado_workflow.engine.advancing import advance
-from recado_workflow.engine.starting import QUIET, new_run, qualify
+from recado_workflow.engine.starting import new_run, qualify, reason_not_to_start
 from recado_workflow.engine.state import Reply, Run
 from recado_workflow.engine.turn import Change, Turn
 from recado_workflow.engine.unique import Holder, takes_over
@@ -83,7 +83,9 @@ class Simulation(ABC):
     def _consume(self, event: Event) -> None:
         for run_id in self._history.store(event):
             self._wake(run_id)
-        for flow in () if event.attributes.get(QUIET) else self.project.flows_for(event.type):
+        for flow in self.project.flows_for(event.type):
+            if reason_not_to_start(flow, event):
+                continue
             run_id = derive(event.key, "flow", flow.name)
             run = new_run(run_id, flow, VERSION, self.mode, event, event.key)
             run.state.conditional = True

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime, timedelta
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BeforeValidator, Field
 
@@ -71,6 +71,7 @@ Moment = Annotated[datetime | timedelta, read_by(_moment, {"type": "string"})]
 Listed = Annotated[
     tuple[T, ...], BeforeValidator(lambda value: [value] if isinstance(value, dict) else value)
 ]
+ReplyType = Literal["text", "reaction", "edit", "revoke"]
 
 
 class Preference(Model, frozen=True):
@@ -119,11 +120,18 @@ class Reply(Timed, frozen=True):
     text: str | None = None
     button: Word | None = None
     """The id of a tapped button or row, whose title is `text`."""
+    type: ReplyType = "text"
+    marketing: Literal["stop", "resume"] | None = None
+    """WhatsApp's own control for marketing messages."""
 
     @classmethod
     def key_flaws(cls, keys: Collection[str]) -> Iterator[Flaw]:
-        if "text" not in keys and "button" not in keys:
-            yield Flaw("the reply says nothing", "add `text:` or `button:`")
+        if not {"text", "button", "type", "marketing"} & set(keys):
+            yield Flaw("the reply says nothing", "add `text:`, `button:`, `type:` or `marketing:`")
+        elif "marketing" in keys and {"text", "button", "type", "channel"} & set(keys):
+            yield Flaw("`marketing` is no message", "give it an entry of its own", ("marketing",))
+        elif "button" in keys and "type" in keys:
+            yield Flaw("a tap has no other type", "remove `type`", ("type",))
 
 
 class Read(Timed, frozen=True):

@@ -18,7 +18,7 @@ from recado.definitions.problems import Flaw, KeyPath
 from recado.messages.events import event_from_json
 from recado.messages.recipients import SUBSCRIBED, UPDATED, read_update
 from recado.messages.text import BadInput, load_json
-from recado.messages.whatsapp import MessageReceived, Party
+from recado.messages.whatsapp import ConsentChanged, MessageReceived, Party
 from recado.render.errors import did_you_mean
 from recado.rules.expiries import overlaid
 from recado.rules.phones import phone_of
@@ -29,7 +29,7 @@ from recado_cli.simulate.world import World
 FOLDER = "scenarios"
 MOST_HAPPENINGS = 100_000
 
-Input = dict[str, Any] | MessageReceived | Read
+Input = dict[str, Any] | MessageReceived | ConsentChanged | Read
 
 
 @dataclass(slots=True)
@@ -83,8 +83,11 @@ def play(project: Project, script: Script) -> list[Happening]:
     world = World(project, scenario.start, keep, stubs)
     for time, given in script.inputs:
         world.move_to(time)
-        if isinstance(given, MessageReceived):
-            world.phones.receive(given, world.phones.open(given.sender.phone or ""))
+        if isinstance(given, MessageReceived | ConsentChanged):
+            try:
+                world.phones.play(given)
+            except BadInput as error:
+                raise BadInput(f"{script.file}: {error}") from None
         elif isinstance(given, Read):
             world.deliveries.read(given.recipient, given.notification)
         else:
@@ -120,12 +123,15 @@ def _inputs(entry: object, id_: str, time: datetime, project: Project, folder: P
             return [event_from_json(overlaid(sample, own)).as_json()]
         case Reply():
             phone = phone_of({"phone": entry.sender}, project.app)
+            if entry.marketing:
+                person, wanted = Party(phone=phone), entry.marketing == "resume"
+                return [ConsentChanged(channel="whatsapp", person=person, at=time, wanted=wanted)]
             message = MessageReceived(
                 id=id_,
                 channel=entry.channel,
                 sender=Party(phone=phone, name=entry.name),
                 at=time,
-                type="button" if entry.button else "text",
+                type="button" if entry.button else entry.type,
                 text=entry.text or entry.button,
                 button_id=entry.button,
             )

@@ -65,6 +65,7 @@ class World:
         self._notifier.forget(before)
         self._workflow.forget(before)
         self.deliveries.forget()
+        self.phones.forget()
 
     def _settle(self) -> None:
         self._workflow.catch_up()

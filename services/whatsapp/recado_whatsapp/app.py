@@ -10,6 +10,7 @@ from recado.runtime.relay import outbox_lane
 from recado.runtime.service import Service
 from recado.runtime.watermark import Watermark
 from recado_whatsapp.agents import obey
+from recado_whatsapp.conversations.assignments import release_quiet
 from recado_whatsapp.conversations.timeouts import READERS, time_out
 from recado_whatsapp.providers import open_providers
 from recado_whatsapp.receiving import early
@@ -34,4 +35,5 @@ async def run(settings: Settings) -> None:
         service.serve(transactional_lane(early.LANE, service.transactions, take_early_status))
         service.serve(outbox_lane(publisher))
         service.every(0.5, "questions", partial(time_out, service.transactions, watermark))
+        service.every(5, "assignments", partial(release_quiet, service))
         await service.run()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from recado.messages.whatsapp import Channel, Send
+from recado.messages.whatsapp import Send
 from recado.rules.conversations import Conversation
 from recado.rules.runs import Signal
 from recado.rules.tasks import NewFailure, NewTask
@@ -46,7 +46,7 @@ class Effects:
             self.told.append(Signal(run_id=step.run, visit=step.visit, kind="error", value=value))
 
     def consent(
-        self, conversation: Conversation, channel: Channel, refusal: str | None, at: datetime
+        self, conversation: Conversation, channel: str, refusal: str | None, at: datetime
     ) -> None:
         for address in names_of(conversation):
             self.words.append({"channel": channel, "address": address, "reason": refusal, "at": at})

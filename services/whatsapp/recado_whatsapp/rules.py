@@ -1,12 +1,11 @@
 """What may be sent, what a reply answers, and which way a message's state may move."""
 
-import string
 from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 
-from recado.messages.whatsapp import Channel, Content, MessageReceived, Send
-from recado.rules.conversations import WINDOW, Conversation
-from recado.rules.outcomes import Failed
+from recado.messages.whatsapp import Content, MessageReceived, Send
+from recado.rules.conversations import AFTERTHOUGHTS, WINDOW, Conversation
+from recado.rules.outcomes import Failed, Skipped
 from recado.rules.runs import Signal
 
 WINDOW_CLOSED = "window_closed"
@@ -14,21 +13,11 @@ WINDOW_CLOSED = "window_closed"
 STATUSES = ("sent", "failed", "delivered", "read")
 
 _PROGRESS = {status: rank for rank, status in enumerate(STATUSES, 1)}
-_CONSENT = dict.fromkeys(("stop", "baja", "parar", "sair"), False) | dict.fromkeys(
-    ("start", "alta", "voltar"), True
-)
 
 
 def progress(state: str) -> int:
     """A message that arrived outranks one that failed: providers may report both."""
     return _PROGRESS.get(state, 0)
-
-
-def consent_in(message: MessageReceived) -> bool | None:
-    """Whether it asks for messages or for none. A tap on a button named so is not such a wish."""
-    if message.type != "text" or message.text is None:
-        return None
-    return _CONSENT.get(message.text.strip(f"{string.whitespace}\u00a0.!¡").casefold())
 
 
 def run_of(send: Send) -> str | None:
@@ -41,14 +30,22 @@ def dismissal(
     """The cancel for a run that would talk with someone who is assigned or blocked.
 
     The runs that are `spared` handed the conversation over, and those `inside` it are talking
-    already. A run that only tells the person something goes on.
+    already. Any other run goes on, unless it would question someone who is blocked.
     """
     run = run_of(send)
     if run is None or conversation.status == "open" or run in spared:
         return None
-    if send.answer_within is None and run not in inside:
+    if run not in inside and (send.answer_within is None or conversation.status != "blocked"):
         return None
     return {"run_id": run, "kind": "cancel", "value": f"the conversation is {conversation.status}"}
+
+
+def interruption(send: Send, conversation: Conversation, spared: Collection[str]) -> Failed | None:
+    """The error for a question to someone whom a person is attending to."""
+    if send.answer_within is None or conversation.status != "assigned" or run_of(send) in spared:
+        return None
+    reason = f"the conversation is assigned to {conversation.assignee}, so a flow can't ask in it"
+    return Failed(f"{reason}: release it, and retry the run", "assigned")
 
 
 def objection(
@@ -63,20 +60,33 @@ def objection(
 
 
 def template_of(content: Content) -> Content | None:
-    return Content(template=content.template) if content.template else None
+    if content.template is None:
+        return None
+    return Content(template=content.template, buttons=content.buttons)
 
 
 def allowed_form(
-    content: Content, channel: Channel, heard_at: datetime | None, now: datetime
-) -> Content | Failed:
+    send: Send, heard_at: datetime | None, now: datetime, no_marketing: str | None
+) -> Content | Failed | Skipped:
     """The free form while the 24-hour window is open, and else the template."""
-    window_is_open = heard_at is not None and now - heard_at < WINDOW
-    if channel == "sms" or (window_is_open and (content.text or content.media)):
+    content, window_is_open = send.content, heard_at is not None and now - heard_at < WINDOW
+    if send.channel == "sms" or (window_is_open and (content.text or content.media)):
         return content.model_copy(update={"template": None})
-    return template_of(content) or Failed(
+    return allowed_template(send, no_marketing) or Failed(
         "the recipient hasn't written in the last 24 hours, so only a template may go: add one",
         WINDOW_CLOSED,
     )
+
+
+def allowed_template(send: Send, no_marketing: str | None) -> Content | Skipped | None:
+    """`no_marketing` is how the person stopped marketing messages, if they did."""
+    if (template := send.content.template) and no_marketing:
+        reason = f"the recipient opted out of marketing: {no_marketing}"
+        if template.category == "marketing":
+            return Skipped(reason)
+        if template.category is None and not send.critical:
+            return Skipped(f"{reason} (a template with no `category` counts as marketing)")
+    return template_of(send.content)
 
 
 def throttle_wait(throttles: int) -> timedelta:
@@ -89,7 +99,7 @@ def may_answer(
 ) -> bool:
     # A provider's time is in whole seconds, so ours decides within the question's own second.
     typed_after = message.at >= asked_at.replace(microsecond=0) and received_at >= asked_at
-    unspoken = message.type in ("reaction", "system", "edit", "revoke")
+    unspoken = message.type in ("system", *AFTERTHOUGHTS)
     return typed_after and message.at <= deadline and not unspoken
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from datetime import timedelta
 from email.headerregistry import Address
 from functools import cached_property
 from typing import Annotated, Any
@@ -10,7 +11,7 @@ from email_validator import EmailNotValidError, validate_email
 from pydantic import AfterValidator, Field, HttpUrl, ValidationError
 
 from recado.definitions.connections import Connections
-from recado.definitions.fields import Country, Locale, OneOrMore, Timezone, Word
+from recado.definitions.fields import Country, Duration, Locale, OneOrMore, Timezone, Word
 from recado.definitions.languages import Label
 from recado.definitions.models import Model
 from recado.definitions.problems import Flaw, Flawed
@@ -67,6 +68,11 @@ class Category(Model, frozen=True):
     renamed_from: OldNames = ()
 
 
+class Conversations(Model, frozen=True):
+    release_after: Duration = timedelta(days=7)
+    """An assignment lapses once neither the person nor an operator has written for this long."""
+
+
 class App(Model, frozen=True):
     name: Word
     frontend_url: Annotated[Word, AfterValidator(_frontend_url)] | None = None
@@ -80,6 +86,7 @@ class App(Model, frozen=True):
     categories: Mapping[Word, Category] = Field(default_factory=dict)
     quiet_hours: QuietHours | None = None
     connections: Connections = Field(default_factory=dict)
+    conversations: Conversations = Conversations.model_construct()
     retention: Retention = Retention.model_construct()
 
     def as_json(self) -> dict[str, Any]:

@@ -16,6 +16,11 @@ MAX_ASSIGNEE = 255
 WINDOW = timedelta(hours=24)
 """How long after a person's last message WhatsApp takes more than templates."""
 
+MARKETING = "whatsapp_marketing"
+"""The channel under which an opt-out from marketing templates alone is stored."""
+AFTERTHOUGHTS = ("reaction", "edit", "revoke")
+"""The types of message that only react to, change or delete an earlier one."""
+
 Status = Literal["open", "assigned", "blocked"]
 
 _ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -41,6 +46,16 @@ class Conversation:
 
 def is_id(to: str) -> bool:
     return _ID.fullmatch(to) is not None
+
+
+def not_asked_for(event: Event, condition: str | None) -> str | None:
+    """Why a reaction, an edit or a deletion sets off no flow or notification with this `if`."""
+    ours = event.source == SOURCE and isinstance(event.data, dict)
+    if not ours or (kind := event.data.get("type")) not in AFTERTHOUGHTS:
+        return None
+    if condition and (f'"{kind}"' in condition or f"'{kind}'" in condition):
+        return None
+    return f'a message of type "{kind}" counts only where an `if` names that type'
 
 
 def assignee_of(given: str) -> str:

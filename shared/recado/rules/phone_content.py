@@ -52,6 +52,11 @@ def choices(content: Content) -> list[Choice]:
     return [*content.buttons, *(row for section in sections for row in section.rows)]
 
 
+def is_content_sid(name: str) -> bool:
+    """Whether it is how Twilio names a template."""
+    return re.fullmatch("HX[0-9a-f]{32}", name) is not None
+
+
 def plain_text(content: Content, *more: str) -> str:
     """The text with its choices as numbered lines, for where there is nothing to tap."""
     lines = [

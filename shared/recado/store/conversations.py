@@ -1,6 +1,7 @@
 """Who has a conversation: automation, a person, or nobody. Merged ids lead to the survivor."""
 
 from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
 
 from sqlalchemy import text
 
@@ -23,8 +24,16 @@ _LOCK = text(f"{_LOADING} ORDER BY c.id FOR UPDATE")
 _BY_ALIAS = text("SELECT conversation_id FROM conversation_aliases WHERE alias = :alias")
 _CHANGE = text("""
     UPDATE conversations
-    SET status = :status, assignee = :assignee, by_run = :by_run, updated_at = now()
+    SET status = :status, assignee = :assignee, by_run = :by_run, updated_at = now(),
+        attended_at = CASE WHEN CAST(:status AS text) = 'assigned' THEN now() END
     WHERE id = :id RETURNING clock_timestamp()
+""")
+_ATTEND = text("UPDATE conversations SET attended_at = now() WHERE id = ANY(:ids)")
+# One that an older release assigned has no attended_at.
+_QUIET = text("""
+    SELECT id FROM conversations
+    WHERE status = 'assigned' AND merged_into IS NULL AND least(attended_at, updated_at) <= :since
+    LIMIT 200 FOR UPDATE SKIP LOCKED
 """)
 _ENROL = text("""
     INSERT INTO conversation_runs
@@ -102,6 +111,17 @@ async def change(
     await tasks.add(tx, [announcement(conversation, event_id, what, now, data)])
     await stop_runs(tx, conversation)
     return conversation
+
+
+async def attend(tx: Tx, written_in: Iterable[Conversation]) -> None:
+    """Keep their assignments from lapsing. The caller has them locked."""
+    await over_ids(tx, _ATTEND, list({c.id for c in written_in if c.status == "assigned"}))
+
+
+async def release_quiet(tx: Tx, since: datetime) -> None:
+    """Release assigned conversations in which neither side has written since then."""
+    for id_ in (await tx.scalars(_QUIET, {"since": since})).all():
+        await change(tx, id_, "open", cause_id=f"quiet since {since.isoformat()}")
 
 
 async def stop_runs(tx: Tx, conversation: Conversation) -> None:

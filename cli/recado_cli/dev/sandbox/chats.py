@@ -4,13 +4,15 @@ import hashlib
 import re
 import time
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from recado.messages.whatsapp import Channel, Choice, Content
 from recado.rules.phone_content import choices
 
 WINDOW_SECONDS = 24 * 3600
 USER_ID = re.compile(r"[A-Z]{2}\.[A-Za-z0-9.]{1,132}")
+
+Afterthought = Literal["reaction", "edit", "revoke"]
 
 
 @dataclass(slots=True)
@@ -28,6 +30,7 @@ class Message:
     """`received` when the customer wrote it."""
     error_code: int | None = None
     at: float = field(default_factory=time.time)
+    type: Afterthought | None = None
 
     @property
     def text(self) -> str | None:
@@ -36,7 +39,7 @@ class Message:
 
 @dataclass(frozen=True, slots=True)
 class Typed:
-    """What a customer does: write, tap a choice, or attach something."""
+    """What a customer does: write, tap a choice, attach something, react, edit or delete."""
 
     phone: str
     text: str | None = None
@@ -48,6 +51,8 @@ class Typed:
     """None keeps the one that they last gave."""
     hide_phone: bool = False
     reply_to: str | None = None
+    type: Afterthought | None = None
+    """Of the message `reply_to`. A reaction without text takes it back."""
     id: str | None = None
     at: float | None = None
 
@@ -63,6 +68,8 @@ class Chats:
     """The profile name that each customer last gave."""
     stopped: set[str] = field(default_factory=set)
     """Those who sent STOP by SMS."""
+    no_marketing: set[str] = field(default_factory=set)
+    """Those who stopped marketing with WhatsApp's own control."""
 
     def customer(self, address: str) -> str:
         return self.phones.get(address) or dialled(address)
@@ -73,14 +80,15 @@ class Chats:
     def window_is_open(self, phone: str) -> bool:
         return time.time() - self.windows.get(phone, 0) < WINDOW_SECONDS
 
-    def offered(self, phone: str, button: str, among: str | None) -> tuple[Choice, Message | None]:
-        """The newest choice of that id or title. Any other is a template's quick reply."""
+    def tapped(self, phone: str, typed: Typed) -> tuple[Choice, Message | None]:
+        """The newest choice of that id or title. Any other is a button of a template's own."""
+        button = typed.button or ""
         for message in reversed(self.messages):
-            if message.phone == phone and among in (None, message.id):
+            if message.phone == phone and typed.reply_to in (None, message.id):
                 for choice in choices(message.content):
                     if button in (choice.id, choice.title):
                         return choice, message
-        return Choice(id=button, title=button), None
+        return Choice(id=button, title=typed.text or button), None
 
 
 def dialled(address: str) -> str:

@@ -89,13 +89,16 @@ def inbound(message: Message, typed: Typed, chats: Chats, account: Account) -> W
         contact["wa_id"] = update["from"] = wa_id(message.phone)
     quoted = typed.reply_to
     if typed.button:
-        choice, question = chats.offered(message.phone, typed.button, quoted)
-        if question:
-            quoted = question.id
+        choice, question = chats.tapped(message.phone, typed)
+        quoted = question.id if question else quoted
+        if question and not question.content.template:
             kind = "list_reply" if question.content.menu else "button_reply"
             update |= _typed("interactive", _typed(kind, choice.model_dump(exclude_none=True)))
         else:
             update |= _typed("button", {"payload": choice.id, "text": choice.title})
+    elif typed.type:
+        update |= _typed(typed.type, _afterthought(typed))
+        quoted = None
     elif typed.media:
         mime = {"image": "image/jpeg", "video": "video/mp4", "audio": "audio/ogg"}
         file = {"id": str(secrets.randbits(50)), "sha256": secrets.token_hex()}
@@ -116,6 +119,13 @@ def preference(phone: str, *, wanted: bool) -> Webhook:
         "timestamp": int(time.time()),
     }
     return _change("user_preferences", user_preferences=[update])
+
+
+def _afterthought(typed: Typed) -> dict[str, Any]:
+    if typed.type == "reaction":
+        return {"message_id": typed.reply_to, "emoji": typed.text or ""}
+    edited = {"message": _typed("text", {"body": typed.text})} if typed.type == "edit" else {}
+    return {"original_message_id": typed.reply_to, **edited}
 
 
 def _typed(kind: str, value: object) -> dict[str, Any]:

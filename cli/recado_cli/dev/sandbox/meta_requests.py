@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from recado.messages.whatsapp import Content, Media, TemplateUse
+from recado.messages.whatsapp import Choice, Content, Media, TemplateUse
 from recado_cli.dev.sandbox.faults import Refused
 
 
@@ -57,6 +57,7 @@ class _Carrier(_Strict):
 
 class _Parameter(_Carrier):
     text: str | None = None
+    payload: str | None = None
     parameter_name: str | None = Field(default=None, pattern=r"^[a-z0-9_]+$")
 
 
@@ -153,7 +154,7 @@ def _content(request: Request) -> Content:
         case _Text():
             return Content(text=held.body)
         case _Template():
-            return Content(template=_template(held))
+            return Content(template=_template(held), buttons=_quick_replies(held))
         case _Buttons():
             buttons = [button.reply.model_dump() for button in held.action.buttons]
             _distinct(buttons, "id")
@@ -176,8 +177,8 @@ def _template(template: _Template) -> TemplateUse:
     name, language = template.name, template.language.code
     if not re.fullmatch(r"[a-z0-9_]+ [a-z]{2,3}(_[A-Z]{2})?", f"{name} {language}"):
         raise Refused(132001, f"template name ({name}) does not exist in {language}")
-    parts = {component.type: component.parameters for component in template.components}
-    for parameter in (p for parameters in parts.values() for p in parameters):
+    parts = {each.sub_type or each.type: each.parameters for each in template.components}
+    for parameter in (p for each in template.components for p in each.parameters):
         if parameter.held == "":
             raise Refused(131008, "Parameter of type text is missing text value")
         if re.search(r"[\n\t]| {5}", parameter.text or ""):
@@ -189,7 +190,7 @@ def _template(template: _Template) -> TemplateUse:
     named = {p.parameter_name: p.text for p in body if p.parameter_name}
     if named and len(named) != len(body):
         raise Refused(132012, "Parameters are all named, each once, or all positional")
-    header, button = (parts[part][0] if part in parts else None for part in ("header", "button"))
+    header, button = (parts[part][0] if part in parts else None for part in ("header", "url"))
     return TemplateUse(
         name=name,
         language=language,
@@ -197,6 +198,16 @@ def _template(template: _Template) -> TemplateUse:
         header=header and (header.media or header.text),
         url_button=button and button.text,
     )
+
+
+def _quick_replies(template: _Template) -> list[Choice]:
+    """Their titles are in the template, which only Meta has, so the payloads stand in."""
+    buttons = [each for each in template.components if each.type == "button"]
+    _distinct([{"index": each.index or ""} for each in buttons], "index")
+    payloads = [each.parameters[0].payload for each in buttons if each.sub_type == "quick_reply"]
+    if not all(payloads):
+        raise Refused(132018, "A quick reply's parameter must be of type payload")
+    return [Choice(id=payload, title=payload) for payload in payloads if payload]
 
 
 def _distinct(choices: list[dict[str, str]], field: str) -> None:

@@ -7,20 +7,28 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from recado.messages.whatsapp import Channel
 from recado_cli.dev.pages import Page, render
-from recado_cli.dev.sandbox.chats import Typed, dialled
+from recado_cli.dev.sandbox.chats import Afterthought, Typed, dialled
 from recado_cli.dev.sandbox.server import Sandbox
 
 SHOWN = 200
 
+Phone = Annotated[str, StringConstraints(pattern=r"^\s*\+?[ ().-]*([0-9][ ().-]*){8,15}$")]
+
+
+class Marketing(BaseModel):
+    phone: Phone
+    wanted: bool
+
 
 class Writing(BaseModel):
-    phone: Annotated[str, StringConstraints(pattern=r"^\s*\+?[ ().-]*([0-9][ ().-]*){8,15}$")]
+    phone: Phone
     channel: Channel = "whatsapp"
     name: str | None = Field(default=None, max_length=100)
     text: str | None = Field(default=None, max_length=4096)
     button: str | None = None
     media: Literal["image", "document"] | None = None
     reply_to: str | None = None
+    type: Afterthought | None = None
     hide_phone: bool = False
 
 
@@ -41,14 +49,17 @@ def chat_page(sandbox: Sandbox) -> Page:
             "phone": phone,
             "provider": sandbox.provider(channel),
             "window_open": chats.window_is_open(phone),
+            "marketing": phone not in chats.no_marketing,
             "messages": mine[-SHOWN:],
             "chats": sorted(latest, key=lambda message: -message.at)[:SHOWN],
         }
 
     @router.post("/api/chat", status_code=201)
     def write(writing: Writing) -> dict[str, str]:
-        if not (writing.text or writing.button or writing.media):
-            raise HTTPException(422, "Give a text, a button or media.")
+        if not (writing.text or writing.button or writing.media or writing.type):
+            raise HTTPException(422, "Give a text, a button, media or a type.")
+        if writing.channel == "sms" and (writing.button or writing.type):
+            raise HTTPException(422, "An SMS has no buttons, reactions or edits: give a text.")
         phone = dialled(writing.phone)
         for message in list(sandbox.chats.messages):
             # Whoever answers has read what came before.
@@ -56,5 +67,9 @@ def chat_page(sandbox: Sandbox) -> Page:
             if seen and message.status == "delivered":
                 sandbox.report(message, "read")
         return {"id": sandbox.receive(Typed(**dict(writing))).id}
+
+    @router.put("/api/chat/marketing", status_code=204)
+    def choose_marketing(choice: Marketing) -> None:
+        sandbox.choose_marketing(dialled(choice.phone), wanted=choice.wanted)
 
     return Page("Chat", "/chat", router)

@@ -21,6 +21,7 @@ from recado_cli.dev.sandbox.account import Account
 from recado_cli.dev.sandbox.chats import Chats, Message, Typed, user_id
 from recado_cli.dev.sandbox.faults import Faults, Mishap, Refused
 from recado_cli.dev.sandbox.webhooks import Courier, Webhook
+from recado_whatsapp.opt_outs import TWILIO_START_WORDS, TWILIO_STOP_WORDS
 
 KEPT_MESSAGES = 2000
 
@@ -55,7 +56,7 @@ class Sandbox:
         if typed.name is not None:
             chats.names[phone] = typed.name
         if typed.button:
-            text = chats.offered(phone, typed.button, typed.reply_to)[0].title
+            text = chats.tapped(phone, typed)[0].title
         media = Media.model_validate({"kind": typed.media, "link": ""}) if typed.media else None
         message = Message(
             typed.id or dialect.new_id(),
@@ -64,18 +65,24 @@ class Sandbox:
             Content(text=text, media=media),
             status="received",
             at=typed.at or time.time(),
+            type=typed.type,
         )
         word = (text or "").strip().lower()
         if typed.channel == "whatsapp":
             chats.windows[phone] = max(message.at, chats.windows.get(phone, 0))
             chats.phones[user_id(phone)] = phone
-        elif word in twilio.STOP_WORDS:
+        elif word in TWILIO_STOP_WORDS:
             chats.stopped.add(phone)
-        elif word in twilio.START_WORDS:
+        elif word in TWILIO_START_WORDS:
             chats.stopped.discard(phone)
         chats.messages.append(message)
         self.post(dialect.inbound(message, typed, chats, self.account))
         return message
+
+    def choose_marketing(self, phone: str, *, wanted: bool) -> None:
+        """A customer uses WhatsApp's own control, which Meta reports."""
+        (self.chats.no_marketing.discard if wanted else self.chats.no_marketing.add)(phone)
+        self.post(meta.preference(phone, wanted=wanted))
 
     def report(self, message: Message, status: str) -> Webhook | None:
         """Post a status of a message that the business sent."""

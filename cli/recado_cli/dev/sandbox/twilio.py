@@ -1,5 +1,6 @@
 """How Twilio answers a send, and what its webhooks say."""
 
+import mimetypes
 import re
 import secrets
 from base64 import b64encode
@@ -17,8 +18,6 @@ from recado_cli.dev.sandbox.webhooks import Webhook
 
 ROUTE = "/2010-04-01/Accounts/{account}/Messages.json"
 THROTTLED, PAIR_THROTTLED, WINDOW_CLOSED = 20429, 20429, 63016
-STOP_WORDS = ("stop", "stopall", "unsubscribe", "cancel", "end", "quit")
-START_WORDS = ("start", "unstop")
 
 _HTTP_STATUS = {20003: 401, 20404: 404, 20429: 429, 63038: 429, 20500: 500, 20503: 503}
 _VARIABLES = TypeAdapter(dict[str, str])
@@ -64,9 +63,13 @@ def _content(form: dict[str, str]) -> Content:
         raise Refused(21602, "Message body is required")
     if len(text or "") > 1600:
         raise Refused(21617, "The message body exceeds the 1600 character limit")
-    image = re.search(r"\.(png|jpe?g)(\?|$)", link or "", re.I)
-    media = Media(kind="image" if image else "document", link=link) if link else None
-    return Content(text=text, media=media)
+    if not link:
+        return Content(text=text)
+    # Twilio goes by the file's Content-Type, and drops the text unless that is an image's.
+    kind = (mimetypes.guess_type(urlsplit(link).path)[0] or "image").partition("/")[0]
+    kind = kind if kind in ("image", "video", "audio") else "document"
+    media = Media.model_validate({"kind": kind, "link": link})
+    return Content(text=text if kind == "image" else None, media=media)
 
 
 def accepted(message: Message) -> web.Response:
@@ -125,6 +128,8 @@ def inbound(message: Message, typed: Typed, chats: Chats, account: Account) -> W
             form |= {"WaId": wa_id(message.phone), "From": f"whatsapp:+{wa_id(message.phone)}"}
         if typed.button:
             form |= {"ButtonPayload": typed.button, "ButtonText": form["Body"]}
+        if typed.type:
+            form["MessageType"] = typed.type
         if typed.reply_to:
             form["OriginalRepliedMessageSid"] = typed.reply_to
     if typed.media:

@@ -10,6 +10,7 @@ from sqlalchemy import func, or_, select, text
 
 from recado.messages.text import BadInput, storable
 from recado.rules.consent import mailbox
+from recado.rules.conversations import MARKETING
 from recado.rules.phones import phone_of
 from recado.store import audit, suppressions
 from recado.store.sql import Tx
@@ -17,7 +18,7 @@ from recado.store.versions import Catalog, NothingApplied
 from recado.tables import whatsapp
 from recado_api.ops.choosing import PER_PAGE, NotFound, Pagination, paginate
 
-Channel = Literal["mail", "whatsapp", "sms"]
+Channel = Literal["mail", "whatsapp", "whatsapp_marketing", "sms"]
 
 MAX_ADDRESS = 255
 MAX_REASON = 500
@@ -88,9 +89,14 @@ async def lift(
 ) -> list[Entry]:
     """What was lifted. The row stays, so that a replayed STOP doesn't bring it back."""
     address, channels = await _read(tx, catalog, typed, channel)
+    of_marketing = [MARKETING] if "whatsapp" in channels else []
     rows = await tx.execute(
         select(_s.channel, _s.address, _s.reason, _s.at)
-        .where(_s.address == address, _s.channel.in_(channels), _s.reason.is_not(None))
+        .where(
+            _s.address == address,
+            _s.channel.in_([*channels, *of_marketing]),
+            _s.reason.is_not(None),
+        )
         .order_by(_s.channel)
         .with_for_update()
     )

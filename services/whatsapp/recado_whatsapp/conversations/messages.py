@@ -7,8 +7,9 @@ from typing import Any
 
 from sqlalchemy import text
 
-from recado.messages.whatsapp import Channel, Provider
+from recado.messages.whatsapp import Channel, Choice, Content, Provider
 from recado.rules.delivery import State
+from recado.rules.phone_content import choices
 from recado.store import deliveries
 from recado.store.sql import Tx, over_ids, over_rows
 
@@ -54,6 +55,10 @@ _OURS = text("""
     SELECT provider_id, id FROM messages
     WHERE provider_id IN (SELECT json_array_elements_text(:rows)) AND direction = 'out'
 """)
+_OFFERED = text("""
+    SELECT id, coalesce(content -> 'buttons', '[]'), content -> 'menu' FROM messages
+    WHERE id = ANY(:ids)
+""")
 _SAVE = text("""
     UPDATE messages m
     SET state = r.state, provider = r.provider, provider_id = r.provider_id, reason = r.reason,
@@ -77,6 +82,12 @@ async def load(tx: Tx, ids: Collection[str]) -> dict[str, Message]:
 async def ours(tx: Tx, provider_ids: Collection[str]) -> dict[str, str]:
     """Our ids for the messages that we sent, by the provider's."""
     return {row[0]: row[1] for row in await over_rows(tx, _OURS, list(provider_ids))}
+
+
+async def offered(tx: Tx, ids: Collection[str]) -> dict[str, list[Choice]]:
+    """The choices of each message, masked as they are stored."""
+    rows = await over_ids(tx, _OFFERED, list(ids))
+    return {id_: choices(Content(buttons=buttons, menu=menu)) for id_, buttons, menu in rows}
 
 
 async def save(tx: Tx, messages: Collection[Message]) -> None:

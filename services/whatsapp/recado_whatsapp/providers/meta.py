@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from recado.messages.whatsapp import Content, Media, Party, Provider, TemplateUse
+from recado.messages.whatsapp import Choice, Content, Media, Party, Provider, TemplateUse
 from recado_whatsapp.providers.sender import Accepted, Refused, international, unset
 from recado_whatsapp.settings import Settings
 
@@ -58,7 +58,7 @@ class Meta:
 
 def _message(content: Content) -> Json:
     if content.template:
-        return _typed("template", _template(content.template))
+        return _typed("template", _template(content.template, content.buttons))
     if content.buttons or content.menu:
         return _typed("interactive", _interactive(content))
     if content.media:
@@ -80,7 +80,7 @@ def _interactive(content: Content) -> Json:
     return _present(type="button", header=header, body=body, action={"buttons": buttons})
 
 
-def _template(template: TemplateUse) -> Json:
+def _template(template: TemplateUse, buttons: Sequence[Choice]) -> Json:
     header, params = template.header, template.params
     components: list[Json] = []
     if header:
@@ -93,9 +93,12 @@ def _template(template: TemplateUse) -> Json:
             else [_typed("text", text) for text in params]
         )
         components.append({"type": "body", "parameters": parameters})
-    if template.url_button:
-        tail = [_typed("text", template.url_button)]
-        components.append({"type": "button", "sub_type": "url", "index": "0", "parameters": tail})
+    values = [("url", _typed("text", template.url_button))] if template.url_button else []
+    values += [("quick_reply", _typed("payload", button.id)) for button in buttons]
+    components += [
+        {"type": "button", "sub_type": kind, "index": str(index), "parameters": [value]}
+        for index, (kind, value) in enumerate(values)
+    ]
     return _present(name=template.name, language={"code": template.language}, components=components)
 
 

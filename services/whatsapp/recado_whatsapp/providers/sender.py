@@ -16,6 +16,8 @@ from recado.rules.secrets import mask_copies
 from recado_whatsapp.providers.faults import refusal
 
 _LONGEST_REASON = 500
+_WRONG_PARAMETERS = (132000, 132012, 132018)
+"""Meta's codes for values that don't fit the template."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,8 +62,21 @@ class Sender:
     def name(self) -> Provider:
         return self.api.name
 
+    def drops_caption(self, content: Content) -> bool:
+        """Twilio takes text with any file, but on WhatsApp delivers it only with an image."""
+        by_twilio = (self.name, self.channel) == ("twilio", "whatsapp")
+        return bool(by_twilio and content.text and content.media and content.media.kind != "image")
+
     async def send(self, message_id: str, to: Party, content: Content) -> Outcome:
-        """Ask once. `content` is a template or free-form; `Done.result` is an `Accepted`."""
+        """`content` is a template or free-form; `Done.result` is an `Accepted`."""
+        outcome = await self._ask(message_id, to, content)
+        code = outcome.result["code"] if isinstance(outcome, Failed) and outcome.result else None
+        if code in _WRONG_PARAMETERS and content.template and content.buttons:
+            # The template may lack these buttons. A tap on one of its own is read by its title.
+            return await self._ask(message_id, to, Content(template=content.template))
+        return outcome
+
+    async def _ask(self, message_id: str, to: Party, content: Content) -> Outcome:
         provider = self.name.title()
         if self.api.missing:
             return Down(f"{provider} isn't set up: set {', '.join(self.api.missing)}")

@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 from recado.messages.text import BadInput, dump_json
 from recado.messages.whatsapp import Channel, Content, Party, Provider, TemplateUse
-from recado.rules.phone_content import plain_text
+from recado.rules.phone_content import is_content_sid, plain_text
 from recado_whatsapp.providers.sender import Accepted, Refused, international, unset
 from recado_whatsapp.settings import Settings
 
@@ -37,6 +37,7 @@ class Twilio:
             twilio_account_sid=account,
             twilio_auth_token=token,
             **{f"twilio_{channel}_from": self._sender},
+            public_url=self._webhook,  # Without it, no status or reply arrives, and so no STOP.
         )
 
     def request(self, message_id: str, to: Party, content: Content) -> bytes:
@@ -45,8 +46,7 @@ class Twilio:
             form["MessagingServiceSid"] = self._sender
         else:
             form["From"] = self._scheme + self._sender
-        if self._webhook:
-            form["StatusCallback"] = f"{self._webhook}?m={message_id}{_RETRIES}"
+        form["StatusCallback"] = f"{self._webhook}?m={message_id}{_RETRIES}"
         form |= _template(content.template) if content.template else _free_form(content)
         return urlencode(form).encode()
 
@@ -67,7 +67,7 @@ def _free_form(content: Content) -> dict[str, str]:
 
 
 def _template(template: TemplateUse) -> dict[str, str]:
-    if not re.fullmatch("HX[0-9a-f]{32}", template.name):
+    if not is_content_sid(template.name):
         raise BadInput(f"Twilio names a template by its ContentSid (HX…), not {template.name!r}")
     if template.header or template.url_button:
         raise BadInput("Twilio takes a template's header and button values among its `params`")

@@ -1,14 +1,22 @@
 """What people write: it is kept, may answer a question, and becomes an event."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from recado.messages.ids import derive
-from recado.messages.whatsapp import ConsentChanged, IdentityChanged, Inbound, MessageReceived
-from recado.rules.conversations import SOURCE, Conversation, announcement
-from recado.rules.secrets import mask
+from recado.messages.whatsapp import (
+    Choice,
+    ConsentChanged,
+    IdentityChanged,
+    Inbound,
+    MessageReceived,
+)
+from recado.rules.conversations import MARKETING, SOURCE, Conversation, announcement
+from recado.rules.phone_content import choice_in
+from recado.rules.secrets import MASK, mask
+from recado.store import conversations
 from recado.store.sql import Tx
-from recado_whatsapp import rules
+from recado_whatsapp import opt_outs, rules
 from recado_whatsapp.conversations import messages, people, questions
 from recado_whatsapp.conversations.questions import Question
 from recado_whatsapp.effects import Effects
@@ -22,19 +30,31 @@ async def take_replies(tx: Tx, inbound: Sequence[Inbound], effects: Effects) -> 
     ours = await messages.ours(
         tx, {u.reply_to for u in updates if isinstance(u, MessageReceived) and u.reply_to}
     )
-    rows, answered = [], []
+    asked = [question.id for own in waiting.values() for question in own]
+    offered = await messages.offered(tx, {*asked, *ours.values()})
+    rows, answered, written_in = [], [], []
     for each, conversation in zip(inbound, found, strict=True):
         update = each.update
         if conversation and isinstance(update, ConsentChanged):
-            refusal = None if update.wanted else f"by {each.provider.title()}'s own control"
-            effects.consent(conversation, update.channel, refusal, update.at)
+            heed_control(each, conversation, effects)
         elif conversation and isinstance(update, MessageReceived):
             quoted = ours.get(update.reply_to or "")
-            if question := hear(each, conversation, waiting[conversation.id], quoted, effects):
+            open_ = waiting[conversation.id]
+            if question := hear(each, conversation, open_, quoted, offered, effects):
                 answered.append(question.id)
             rows.append(_row(each, update, conversation))
+            written_in.append(conversation)
     await messages.add(tx, rows)
     await questions.close(tx, answered)
+    await conversations.attend(tx, written_in)
+
+
+def heed_control(inbound: Inbound, conversation: Conversation, effects: Effects) -> None:
+    """WhatsApp's own control stops and resumes marketing, and nothing else."""
+    update = inbound.update
+    assert isinstance(update, ConsentChanged)
+    refusal = None if update.wanted else f"by {inbound.provider.title()}'s own control"
+    effects.consent(conversation, MARKETING, refusal, update.at)
 
 
 def hear(
@@ -42,13 +62,24 @@ def hear(
     conversation: Conversation,
     waiting: list[Question],
     quoted: str | None,
+    offered: Mapping[str, Sequence[Choice]],
     effects: Effects,
 ) -> Question | None:
-    """Decide what one message does. The question that it answers is taken out of `waiting`."""
+    """Decide what one message does. The question that it answers is taken out of `waiting`.
+
+    `offered` has the choices of those questions and of the `quoted` message, by id.
+    """
     message = inbound.update
     assert isinstance(message, MessageReceived)
-    quiet = _heed_consent(message, conversation, effects)
-    if question := _answered(inbound, message, [] if quiet else waiting, quoted):
+    question = _answered(inbound, message, waiting, quoted)
+    on_offer = offered.get(question.id if question else quoted or "", ())
+    choice = choice_in(on_offer, message.text, message.button_id)
+    quiet = _heed_consent(message, conversation, effects, is_choice=choice is not None)
+    if quiet and not choice:
+        question = None
+    if choice and message.button_id and MASK not in choice.id:
+        message = message.model_copy(update={"button_id": choice.id})
+    if question:
         waiting.remove(question)
         answer = {"timed_out": False, **_said(message), "conversation": conversation.id}
         effects.told.append(question.signal("result", answer))
@@ -71,13 +102,15 @@ def _sighting(inbound: Inbound) -> people.Sighting:
             return people.Sighting()
 
 
-def _heed_consent(message: MessageReceived, sender: Conversation, effects: Effects) -> str | None:
+def _heed_consent(
+    message: MessageReceived, sender: Conversation, effects: Effects, *, is_choice: bool
+) -> str | None:
     """Why the message starts nothing, if it is an opt-out."""
-    wanted = rules.consent_in(message)
-    if wanted is not None:
+    wishes = opt_outs.wishes_in(message, is_choice=is_choice)
+    for channel, wanted in wishes.items():
         refusal = None if wanted else f"they wrote {(message.text or '').strip()}"
-        effects.consent(sender, message.channel, refusal, message.at)
-    return "it was an opt-out" if wanted is False else None
+        effects.consent(sender, channel, refusal, message.at)
+    return "it was an opt-out" if wishes.get(message.channel) is False else None
 
 
 def _answered(

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from recado.messages.whatsapp import Channel, Send
+from recado.messages.whatsapp import Send
 from recado.rules import consent
-from recado.rules.conversations import Conversation
+from recado.rules.conversations import MARKETING, Conversation
+from recado.rules.outcomes import Failed
 from recado.store import conversations, preferences, signals, suppressions
 from recado.store.sql import Tx
 from recado.store.tasks import Task
@@ -21,6 +22,11 @@ class Claim:
     conversation: Conversation
     simulated: bool
     objection: str | None = None
+    error: Failed | None = None
+    no_marketing: str | None = None
+    """How the person stopped marketing messages, if they did."""
+    file_follows: bool = False
+    """Its text went, or may have gone, without its media."""
 
     @property
     def in_doubt(self) -> bool:
@@ -48,8 +54,9 @@ async def prepare(tx: Tx, claimed: Sequence[Task], *, shadow: bool) -> None:
             question = {"id": send.id, "conversation_id": conversation.id, **dict(send.step)}
             asked += [] if claim.simulated else [question | {"seconds": send.answer_within}]
     await messages.save(tx, retried)
-    await questions.open_(tx, asked)
+    # First, so that a run doesn't count as inside a conversation by a question yet to be asked.
     await _object(tx, [task.context for task in claimed])
+    await questions.open_(tx, asked)
 
 
 async def _object(tx: Tx, claims: Sequence[Claim]) -> None:
@@ -63,6 +70,8 @@ async def _object(tx: Tx, claims: Sequence[Claim]) -> None:
         if run and conversation.status != "open":
             spared = await conversations.spared_runs(tx, conversation)
             inside = await conversations.runs_inside(tx, conversation)
+        claim.no_marketing = opted_out.get((MARKETING, conversation.id))
+        claim.error = None if claim.simulated else rules.interruption(send, conversation, spared)
         if run and run not in live:
             claim.objection = "its run has ended"
         elif not claim.simulated and (end := rules.dismissal(send, conversation, spared, inside)):
@@ -89,10 +98,12 @@ def _unwanted(send: Send, choices: consent.Preferences) -> str | None:
     )
 
 
-async def _opt_outs(tx: Tx, claims: Sequence[Claim]) -> dict[tuple[Channel, str], str | None]:
+async def _opt_outs(tx: Tx, claims: Sequence[Claim]) -> dict[tuple[str, str], str | None]:
     aliases = await store.aliases(tx, {claim.conversation.id for claim in claims})
     reasons = {}
-    for channel in {claim.send.channel for claim in claims}:
+    channels: set[str] = {claim.send.channel for claim in claims}
+    channels |= {MARKETING for claim in claims if claim.send.content.template}
+    for channel in channels:
         words = await suppressions.load(tx, channel, [a for own in aliases.values() for a in own])
         for id_, own in aliases.items():
             said = [(words[a]["at"], words[a]["reason"]) for a in own if a in words]

@@ -27,6 +27,8 @@ def phone_lane(name: str, settings: Settings, sender: Sender | None) -> Lane:
     async def attempt(task: Task) -> Outcome:
         claim: Claim = task.context
         if claim.message.state != "pending":
+            if sender and isinstance(form := _form(claim, task), Content):
+                claim.file_follows = sender.drops_caption(form)
             return _without_sending(claim, task, settings.status_wait)
         if claim.objection:
             return Skipped(claim.objection)
@@ -36,9 +38,8 @@ def phone_lane(name: str, settings: Settings, sender: Sender | None) -> Lane:
                 return held
         if claim.simulated or sender is None:
             return _TEST_RUN if claim.send.simulate else SHADOW
-        send, heard_at = claim.send, claim.conversation.heard_at
-        content = rules.allowed_form(send.content, send.channel, heard_at, task.claimed_at)
-        return content if isinstance(content, Failed) else await _send(sender, claim, content)
+        form = claim.error or _form(claim, task)
+        return await _send(sender, claim, form) if isinstance(form, Content) else form
 
     return Lane(
         name,
@@ -59,6 +60,11 @@ def _policy(task: Task) -> Policy:
     return Policy(claim.send.tries or len(_BACKOFF) + 1, backoff, turns)
 
 
+def _form(claim: Claim, task: Task) -> Content | Failed | Skipped:
+    heard_at = claim.conversation.heard_at
+    return rules.allowed_form(claim.send, heard_at, task.claimed_at, claim.no_marketing)
+
+
 def _without_sending(claim: Claim, task: Task, status_wait: timedelta) -> Outcome:
     """For a message that an earlier attempt, or a status, has had a say on."""
     message = claim.message
@@ -77,9 +83,15 @@ async def _send(sender: Sender, claim: Claim, content: Content) -> Outcome:
         to = Party(phone=conversation.phone)
     else:
         return Failed("an SMS needs a phone number, and only a user id is known", "bad_number")
+    if apart := sender.drops_caption(content):
+        content = content.model_copy(update={"media": None})
     outcome = await sender.send(send.id, to, content)
+    claim.file_follows = apart and isinstance(outcome, Done | Unknown)
     closed = isinstance(outcome, Failed) and outcome.cause == rules.WINDOW_CLOSED
-    if closed and not content.template and (template := rules.template_of(send.content)):
+    template = rules.allowed_template(send, claim.no_marketing) if closed else None
+    if isinstance(template, Skipped):
+        return template
+    if template and not content.template:
         outcome = await sender.send(send.id, to, template)
     if isinstance(outcome, Later):
         outcome = replace(outcome, after=rules.throttle_wait(claim.message.throttles))

@@ -5,7 +5,7 @@ from recado.rules.conversations import Conversation
 from recado.rules.tasks import NewTask
 from recado.store import failures
 from recado.store.sql import Tx
-from recado_whatsapp import rules
+from recado_whatsapp import opt_outs, rules
 from recado_whatsapp.conversations import questions, store
 from recado_whatsapp.conversations.messages import Message
 from recado_whatsapp.effects import Effects
@@ -24,7 +24,8 @@ async def fail_late(
     cause = classify(message.provider or "meta", code).cause
     send = send or (Send.model_validate(message.resend) if message.resend else None)
     if cause == "opted_out":
-        effects.consent(conversation, message.channel, message.reason, effects.now)
+        stopped = opt_outs.refused_for(message.channel, code)
+        effects.consent(conversation, stopped, message.reason, effects.now)
     if cause == rules.WINDOW_CLOSED:
         await store.close_window(tx, conversation.id, message.created_at)
         if send and (template := rules.template_of(send.content)) and template != send.content:

@@ -9,7 +9,7 @@ from recado.rules.conversations import is_id
 from recado.rules.phones import PhoneDefaults, is_user_id, phone_of
 from recado.rules.secrets import mask, mask_copies
 from recado.rules.tasks import NewTask
-from recado.store import deliveries, failures
+from recado.store import conversations, deliveries, failures
 from recado.store.sql import Tx
 from recado.store.versions import Present
 from recado_whatsapp.conversations import messages, people
@@ -42,17 +42,19 @@ async def accept(tx: Tx, present: Present, sends: Sequence[Send], effects: Effec
         except BadInput as error:
             sightings.append(people.Sighting())
             mistakes[send.id] = str(error)
-    rows, refused = [], []
+    rows, refused, attended = [], [], []
     for send, conversation in zip(sends, await people.recognise(tx, sightings), strict=True):
         if conversation is None:
             reason = mistakes.get(send.id, f"there is no conversation {send.to}")
             _refuse(send, reason, effects)
             refused.append({"id": send.id, "state": "failed", "reason": reason})
             continue
-        rows.append(_row(send, conversation.id))
+        rows.append(row_of(send, conversation.id))
         effects.queued.append(task_of(send, conversation.id))
+        attended += [conversation] if send.origin == "operator" else []
     await messages.add(tx, rows)
     await deliveries.update(tx, refused)
+    await conversations.attend(tx, attended)
 
 
 def _sighting(to: str, app: PhoneDefaults) -> people.Sighting:
@@ -62,7 +64,7 @@ def _sighting(to: str, app: PhoneDefaults) -> people.Sighting:
     return people.Sighting(Party(user_id=alias) if is_user_id(alias) else Party(phone=alias))
 
 
-def _row(send: Send, conversation_id: str) -> dict[str, Any]:
+def row_of(send: Send, conversation_id: str) -> dict[str, Any]:
     clear = send.content.model_dump(mode="json", exclude_defaults=True)
     content = mask_copies(mask(clear), send.secrets)
     again = send.model_dump(

@@ -10,13 +10,14 @@ from recado.rules.retries import Again
 from recado.rules.secrets import mask, mask_copies
 from recado.store.sql import Tx
 from recado.store.tasks import Settled
-from recado_whatsapp import rules
+from recado_whatsapp import opt_outs, rules
 from recado_whatsapp.conversations import messages, people, questions, store
 from recado_whatsapp.conversations.messages import Message
 from recado_whatsapp.effects import Effects
 from recado_whatsapp.providers import Accepted
 from recado_whatsapp.receiving import early
 from recado_whatsapp.sending.claims import Claim
+from recado_whatsapp.sending.files import queue_files
 from recado_whatsapp.sending.late import fail_late
 
 
@@ -41,6 +42,8 @@ async def record(tx: Tx, attempts: Sequence[Settled], *, provider: Provider | No
                 await fail_late(tx, message, conversation, attempt.task.context.send, effects)
                 continue
         await _tell_step(tx, attempt, message, conversation, effects)
+    went = [a.task.context for a in attempts if stored[a.task.id].state in (*ACCEPTED, "unknown")]
+    await queue_files(tx, [claim for claim in went if claim.file_follows], effects)
     await effects.write(tx)
     await early.release(tx, [each.provider_id for each in map(_accepted, attempts) if each])
 
@@ -73,7 +76,8 @@ def _apply(attempt: Settled, message: Message, to: Conversation, effects: Effect
     if isinstance(outcome, Failed | Retry):
         message.error = mask_copies(mask(outcome.result), claim.send.secrets)
     if isinstance(outcome, Failed) and outcome.cause == "opted_out":
-        effects.consent(to, message.channel, attempt.reason, effects.now)
+        stopped = opt_outs.refused_for(message.channel, outcome.result["code"])
+        effects.consent(to, stopped, attempt.reason, effects.now)
 
 
 async def _tell_step(

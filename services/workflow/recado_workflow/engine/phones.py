@@ -9,7 +9,7 @@ from recado.messages.text import BadInput
 from recado.messages.whatsapp import Send, StepRef
 from recado.render.expressions import Template
 from recado.rules.conversations import Status, assignee_of
-from recado.rules.phone_content import choices, typed_choice
+from recado.rules.phone_content import choice_in, choices
 from recado.rules.sends import address_of, handing_over
 from recado_workflow.engine import effects, masking
 from recado_workflow.engine.state import Reply
@@ -56,9 +56,9 @@ def begin_message(visit: Visit) -> Exit | None:
 def end_ask(visit: Visit, reply: Reply) -> Exit:
     result = _UNANSWERED | effects.end_effect(visit, reply).result
     ask = visit.node.step.ask
-    if ask and (ask.buttons or ask.menu) and result["text"] and not result["button_id"]:
-        # By SMS there is nothing to tap, and on WhatsApp people type all the same.
-        choice = typed_choice(choices(ask.content(visit.scope)), result["text"])
+    if ask and (ask.buttons or ask.menu) and (result["text"] or result["button_id"]):
+        offered = choices(ask.content(visit.scope))
+        choice = choice_in(offered, result["text"], result["button_id"])
         result |= {"text": choice.title, "button_id": choice.id} if choice else {}
     return _unanswered(visit, result) or Exit(result | {"timed_out": False})
 

@@ -6,6 +6,7 @@ from recado.definitions import Flow
 from recado.messages.events import AS_OF, Event, event_from_json
 from recado.messages.ids import derive
 from recado.messages.text import BadInput
+from recado.rules.conversations import not_asked_for
 from recado.rules.matching import Shape, counting_from, match_key
 from recado.rules.runs import Mode
 from recado_workflow.engine.state import Run, State, Strand
@@ -16,6 +17,14 @@ QUIET = "recadoquiet"
 """The attribute in which an event gives the reason why it must start no flow."""
 CONVERSATION = "recadoconversation"
 """The attribute that names the conversation whose runs an event starts."""
+
+
+def reason_not_to_start(flow: Flow, event: Event) -> str | None:
+    """For an event of the type that the flow starts on."""
+    if quiet := event.attributes.get(QUIET):
+        return str(quiet)[:200]
+    condition = flow.trigger.condition if flow.trigger else None
+    return not_asked_for(event, condition.source if condition else None)
 
 
 def new_run(run_id: str, flow: Flow, version: int, mode: Mode, trigger: Event, key: str) -> Run:

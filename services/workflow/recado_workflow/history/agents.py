@@ -13,7 +13,7 @@ from recado.runtime.transactions import MOST_ROWS, TooMuch
 from recado.store import erasure, signals
 from recado.store.sql import Tx
 from recado.store.versions import Present
-from recado_workflow.engine.starting import QUIET, new_run
+from recado_workflow.engine.starting import new_run, reason_not_to_start
 from recado_workflow.history import store, waits
 from recado_workflow.history.shapes import Shapes
 from recado_workflow.runs.creating import Candidate, create_runs
@@ -49,8 +49,8 @@ async def take_events(
                 why = HISTORIC if arrival.historic else "the flow is paused"
                 notes.append({"what": "skipped", "why": why, "flow": flow.name})
                 continue
-            if quiet := event.attributes.get(QUIET):
-                notes.append({"what": "skipped", "why": str(quiet)[:200], "flow": flow.name})
+            if quiet := reason_not_to_start(flow, event):
+                notes.append({"what": "skipped", "why": quiet, "flow": flow.name})
                 continue
             run_id = derive(arrival.key, "flow", stored_as)
             run = new_run(run_id, flow, present.version, mode, event, arrival.key)

@@ -34,6 +34,9 @@ _TASKS = text("""
            t.reason, l.reason
     FROM tasks t LEFT JOIN lanes l ON l.name = t.lane WHERE t.id = ANY(:ids)
 """)
+_MESSAGES = text("""
+    SELECT m.id, q.deadline FROM messages m LEFT JOIN questions q USING (id) WHERE m.id = ANY(:ids)
+""")
 
 
 class NotStarted(NotFound):
@@ -63,13 +66,17 @@ class PendingTask:
 
 @dataclass(frozen=True, slots=True)
 class Block:
-    """What one step waits for: events, a time, a task or a subflow."""
+    """What one step waits for: events, a time, a task, a subflow or a reply."""
 
     step: str
     events: list[str]
     until: datetime | None
     task: PendingTask | None
     subflow: str | None
+    reply: bool = False
+    """Its question is open."""
+    handed_over: bool = False
+    """The whatsapp service has yet to read its message."""
 
 
 class Detail(Summary):
@@ -155,6 +162,7 @@ async def _blocks(
         task_id: PendingTask(*masked(facts, listed))
         for task_id, *facts in await over_ids(tx, _TASKS, list(strands))
     }
+    deadlines = {row.id: row.deadline for row in await over_ids(tx, _MESSAGES, list(strands))}
     blocks = []
     for visit_id, strand in strands.items():
         step, waiting = flow.nodes[strand["step"]].step, strand["waiting"] or {}
@@ -164,7 +172,11 @@ async def _blocks(
         events = [name for each, answer in awaited if answer is None for name in each.event]
         until = datetime.fromisoformat(waiting["deadline"]) if waiting.get("deadline") else None
         child = visit_id if step.subflow else None
-        blocks.append(Block(strand["step"], events, until, tasks.get(visit_id), child))
+        task, deadline = tasks.get(visit_id), deadlines.get(visit_id)
+        unread = bool(step.whatsapp or step.sms or step.ask) and visit_id not in deadlines
+        blocks.append(
+            Block(strand["step"], events, until or deadline, task, child, bool(deadline), unread)
+        )
     return blocks
 
 
