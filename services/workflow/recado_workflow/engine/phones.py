@@ -5,6 +5,7 @@ from typing import Any
 from recado.definitions.phone import Ask
 from recado.definitions.steps import END
 from recado.definitions.waits import period
+from recado.messages.addresses import read_phone_recipient
 from recado.messages.text import BadInput
 from recado.messages.whatsapp import Send, StepRef
 from recado.render.expressions import Template
@@ -85,8 +86,8 @@ def begin_conversation(visit: Visit) -> Exit | None:
 
 def _address(visit: Visit, template: Template | None) -> str:
     to = template.value(visit.scope) if template else _triggers_conversation(visit)
-    person = to if isinstance(to, dict) else {"phone": to}
-    if type(person.get("phone")) not in (str, int):
+    person = read_phone_recipient(to).details
+    if "phone" not in person:
         raise BadInput("`to` must give a phone, a recipient with one, or a conversation's id")
     return address_of(person, visit.turn.project.app)
 
