@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from recado.messages.event_data import BYTES, read_data
 from recado.messages.ids import derive
 from recado.messages.text import BadInput, load_json, storable
 from recado.messages.times import is_unset, parse_time
@@ -80,15 +81,21 @@ class Event:
 def read_event(body: bytes | None, headers: Mapping[str, str], received_at: datetime) -> Event:
     """Read one event from a body and its headers, named as on Kafka and in lower case."""
     binary = "ce_id" in headers or "ce_type" in headers or "ce_specversion" in headers
-    content_type = headers.get("content-type", "").lower()
+    content_type = headers.get("content-type", "")
+    envelope = content_type.lower().startswith("application/cloudevents")
     try:
         if body and len(body) > MAX_EVENT_BYTES:
             raise BadInput(f"{len(body):,} bytes, over the limit of {MAX_EVENT_BYTES:,}")
-        if binary and not content_type.startswith("application/cloudevents"):
+        if binary and not envelope:
             fields = {name[3:]: storable(v) for name, v in headers.items() if name[:3] == "ce_"}
-            fields = {**fields, "data": _binary_data(body, content_type)}
+            if content_type:
+                fields["datacontenttype"] = storable(content_type)
+            fields["data"] = read_data(body, fields.get("datacontenttype", ""))
         elif body:
             fields = load_json(body)
+            # Python's SDK 1 puts the data's type in the header in structured mode too.
+            if content_type and "json" not in content_type.lower() and isinstance(fields, dict):
+                fields.setdefault("datacontenttype", storable(content_type))
         else:
             raise BadInput("the record has no value and no CloudEvents headers")
     except BadInput as error:
@@ -163,12 +170,4 @@ def _structured_data(fields: dict[str, Any]) -> Any:
         body = base64.b64decode(encoded, validate=True)
     except (TypeError, ValueError):
         raise BadInput("`data_base64` is not base64") from None
-    return _binary_data(body, str(fields.get("datacontenttype") or "").lower())
-
-
-def _binary_data(body: bytes | None, content_type: str) -> Any:
-    if not body:
-        return {}
-    if content_type.startswith("text/") and "json" not in content_type:
-        return storable(body.decode(errors="replace"))
-    return load_json(body)
+    return read_data(body, str(fields.get("datacontenttype") or BYTES))

@@ -6,6 +6,7 @@ of thirty digits reach Kafka as they were written.
 
 import json
 import re
+from base64 import b64encode
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from datetime import datetime
@@ -63,7 +64,9 @@ def structured_form(body: bytes, headers: Mapping[str, str], now: datetime) -> b
     data = read_event(body, {**as_on_kafka, "content-type": content_type}, now).data
     if not body:
         return to_json(attributes)
-    # Anything but text was read as JSON, whatever curl called it.
+    if isinstance(data, str) and data == b64encode(body).decode():
+        return to_json({**attributes, "datacontenttype": content_type, "data_base64": data})
+    # Anything else but text was read as JSON, whatever curl called it.
     if isinstance(data, str) or "json" in content_type.lower():
         attributes["datacontenttype"] = content_type or "application/json"
     spelling = to_json(data) if isinstance(data, str) else body.removeprefix(BOM_UTF8)
