@@ -107,3 +107,23 @@ async def test_a_job_waits_until_jobs_py_has_it_and_can_be_loaded(pools, jobs_fi
     assert "No module named 'no_such_module' (at jobs.py:1 in <module>)" in await reason()
     jobs_file.write_text(f"{source}\n@job\ndef added():\n    return 7\n")
     assert await call(pool, "added") == Done(result=7)
+
+
+async def test_what_a_job_and_its_subprocesses_print_is_masked(tmp_path, capfd):
+    (file := tmp_path / "talkative.py").write_text("""
+import logging, subprocess
+from recado.jobs import job
+
+@job
+def talk(who: str, password: str, curp: str):
+    print("Hola,", who, password)
+    logging.warning("sent %s to %s", curp, "https://example.com/?token=abc")
+    subprocess.run(["echo", "child", password])
+    print("api_key:", "sk-123", end="")
+""")
+    pool = Pool(file, 1, timedelta(hours=1), asyncio.Event(), lambda: ["curp"])
+    await call(pool, "talk", who="João", password="hunter22", curp="GOMC900101")
+    await pool.close()
+    printed = capfd.readouterr()
+    assert printed.out == "Hola, João [masked]\nchild [masked]\napi_key: [masked]"
+    assert "WARNING:root:sent [masked] to [masked]\n" in printed.err

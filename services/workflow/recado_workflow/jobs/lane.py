@@ -32,7 +32,11 @@ log = structlog.get_logger()
 async def job_lane(service: Service, settings: Settings) -> AsyncIterator[None]:
     """Run the chosen queues. No job process outlives this."""
     pool = Pool(
-        settings.jobs_file, settings.job_processes, settings.job_process_lifetime, service.stopping
+        settings.jobs_file,
+        settings.job_processes,
+        settings.job_process_lifetime,
+        service.stopping,
+        service.catalog.secrets,
     )
 
     async def attempt(task: Task) -> Outcome:
@@ -47,7 +51,7 @@ async def job_lane(service: Service, settings: Settings) -> AsyncIterator[None]:
         return call.outcome.result()
 
     async def prepare(tx: Tx, _: Sequence[Task]) -> None:
-        # Errors are masked by the `secrets:` of the versions that the catalog has seen.
+        # Errors and output are masked by the `secrets:` of the versions that the catalog has seen.
         await service.catalog.present(tx)
 
     async def record(tx: Tx, attempts: Sequence[Settled]) -> None:

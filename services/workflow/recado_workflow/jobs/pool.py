@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import timedelta
 from pathlib import Path
 
@@ -12,6 +12,7 @@ import structlog
 from recado.rules.outcomes import Later
 from recado.rules.secrets import mask_text
 from recado_workflow.jobs.calls import Call
+from recado_workflow.jobs.output import Output
 from recado_workflow.jobs.process import SLICE, JobProcess
 
 log = structlog.get_logger()
@@ -29,7 +30,16 @@ _STOPPING = Later("the service was stopping", timedelta(0))
 
 
 class Pool:
-    def __init__(self, file: Path, size: int, lifetime: timedelta, stopping: asyncio.Event) -> None:
+    def __init__(
+        self,
+        file: Path,
+        size: int,
+        lifetime: timedelta,
+        stopping: asyncio.Event,
+        listed: Callable[[], Collection[str]] = tuple,
+    ) -> None:
+        """`listed` gives the fields that the project lists as secret."""
+        self._listed = listed
         self._file = file.absolute()
         self._size = size
         self._lifetime = lifetime.total_seconds()
@@ -131,7 +141,7 @@ class Pool:
             wanted = min(len(self._waiting), int(backlog / SLICE) + (not moving))
             starting = len(staying) - len(loaded)
             for _ in range(min(wanted - starting, self._size - len(staying))):
-                process = JobProcess(self.look_soon, self._take_back)
+                process = JobProcess(self.look_soon, self._take_back, Output(self._listed))
                 self._processes[process] = asyncio.create_task(self._live(process))
         elif loaded == staying and all(now - process.since > _SLOW for process in loaded):
             # Another replica may be free, and a job of a higher queue may have come meanwhile.

@@ -13,6 +13,7 @@ from pathlib import Path
 from pydantic_core import from_json, to_json
 
 from recado_workflow.jobs.calls import Call, Options, read_options
+from recado_workflow.jobs.output import Output
 
 SLICE = 0.05
 """A process starts no more of a batch after this long, and the rest goes to the others."""
@@ -27,7 +28,10 @@ class JobProcess:
     """It tells `changed` when it may take work, and gives `returned` the calls it didn't start."""
 
     def __init__(
-        self, changed: Callable[[], None], returned: Callable[[Sequence[Call]], None]
+        self,
+        changed: Callable[[], None],
+        returned: Callable[[Sequence[Call]], None],
+        output: Output,
     ) -> None:
         self.jobs: dict[str, Options] | None = None
         """Known once jobs.py is loaded."""
@@ -39,6 +43,7 @@ class JobProcess:
         self.born = self.since = time.monotonic()
         """`since` is when its present job, or its rest, began."""
         self._changed, self._returned = changed, returned
+        self._output = output
         self._calls: deque[Call] = deque()
         self._unread = b""
         self._until = 0.0
@@ -71,6 +76,7 @@ class JobProcess:
         self.idle, self.has_worked, self.since = False, True, time.monotonic()
         self._until = self.since + SLICE
         self._calls.extend(calls)
+        self._output.expect(calls)
         if not self._process.stdin.is_closing():
             self._process.stdin.write(to_json((self._until, [c.as_sent() for c in calls])) + b"\n")
         self._set_timer(SLICE, self._watch)
@@ -90,9 +96,14 @@ class JobProcess:
             lifeline, held = os.pipe()
             cleanup.callback(os.close, held)
             theirs.callback(os.close, lifeline)
+            cleanup.callback(self._output.close)
+            theirs.callback(os.close, stdout := self._output.pipe_to(1))
+            theirs.callback(os.close, stderr := self._output.pipe_to(2))
             self._process = await asyncio.create_subprocess_exec(
                 *(*_COMMAND, str(file), str(replying), str(lifeline)),
                 stdin=asyncio.subprocess.PIPE,
+                stdout=stdout,
+                stderr=stderr,
                 pass_fds=(replying, lifeline),
                 start_new_session=True,
             )
