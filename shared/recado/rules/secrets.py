@@ -1,33 +1,30 @@
-"""Masking, for whatever is shown to anyone but the recipient."""
+"""Masking, for whatever is shown to anyone but the recipient.
+
+`listed` is always what a project says of its fields: each entry is a name or the end of a dotted
+path, which is a secret or, after `NOT_SECRET`, is none. The longest entry that fits decides.
+"""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
+from urllib.parse import quote, unquote
+
+from recado.rules.secret_signs import (
+    has_secret_word,
+    is_secret,
+    kind_of,
+    link_holds_secret,
+    link_may_hold_secret,
+    looks_like,
+)
 
 MASK = "[masked]"
 REDACTED = "[redacted]"
+NOT_SECRET = "!"
+COPIED = "recadosecrets"
+"""The attribute in which a flow's event lists the secrets in its data, whatever their names."""
 
-_PURPOSE = (
-    "verif[a-z]*|reset|confirm[a-z]*|activa[a-z]*|ativa[a-z]*|recover[a-z]*|recupera[a-z]*"
-    "|restablec[a-z]*|redefini[a-z]*|magic|login|signin|sign_in|invit[a-z]*|convite|signed"
-    "|auth[a-z]*|access|acceso|acesso|security|seguridad|seguranca|one_?time|mfa|2fa|sms"
-)
-_CARRIER = "codes?|c[oó]digo|url|link|enlace|liga|key|hash"
-_SECRET_NAME = re.compile(
-    r"token|passw|secret(?!ar)|contrase[nñ]a|credential|api_?key|private_?key|authorization"
-    r"|(?:^|_)(?:t?otp|pin|pwd|jwt|senha|passcode|passphrase|cookie|cvv)(?:_|$)"
-    rf"|(?:^|_)(?:{_PURPOSE})_?(?:[a-z]+_)?(?:{_CARRIER})$"
-    rf"|(?:^|_)(?:{_CARRIER})_(?:[a-z]+_)?(?:{_PURPOSE})(?:_|$)"
-)
-_SECRET_PARAMETERS = frozenset({"signature", "sig", "code", "key", "hash", "x_amz_signature"})
-_SECRET_WORD = re.compile("reset|verif|magic|confirm", re.I)
-_SECRET_PATH = re.compile(
-    rf"/[^/?#]{{0,40}}(?:{_SECRET_WORD.pattern})[^?#]{{0,80}}/[^/?#]{{16}}", re.I
-)
 _URL = re.compile(r"\b[a-z]{2,12}:(?:\\?/){2}[^\s\"'<>]+|(?<![^\s\"'])/[^\s\"'<>]+", re.I)
-_PARAMETER = re.compile(r"[?&#;]([^=&#?;]{1,100})=")
-_CREDENTIALS = re.compile(r"//[^/@:]*:[^/@]*@")
 _PAIR = re.compile(
     r"""(?<![\w-])(?P<name>[\w-]{1,100})["']?\s{0,9}(?:=>|[:=])\s{0,9}(?=["'\w[{])"""
 )
@@ -35,31 +32,73 @@ _PAIR = re.compile(
 _PAIR_VALUE = re.compile(
     r"""\[masked]|[\[{][\s\S]*|"(?:[^"\\]|\\.)*"?|'[^']*'?|(?:Bearer |Basic )?[^\s,&}\]]+"""
 )
-_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[-. ]")
+_PAIR_WORD = re.compile(r"""["']?([^\s,&}\]"']{1,100})""")
+_ELEMENT = re.compile(r"(<(?:\w+:)?(?P<name>[\w-]{1,100})(?: [^<>]*)?>)(?P<value>[^<]+)(?=</)")
+_ERROR_WORD = re.compile("err|fail|falh|fall|exception|refus|status|http", re.I)
+_ERROR_WITHIN = 200
 _SHORTEST_SECRET = 4
 
 
-def mask(value: Any, listed: Collection[str] = (), path: str = "") -> Any:
-    """A copy with the secrets masked. `listed` adds field names, or the ends of dotted paths."""
+def mask(
+    value: Any,
+    listed: Collection[str] = (),
+    path: str = "",
+    owner: str = "",
+    texts: Callable[[str], str] | None = None,
+) -> Any:
+    """A copy with the secrets masked.
+
+    `path` and `owner` say where the value lies. `texts` masks inside each text, in place of the
+    search for links.
+    """
     if isinstance(value, dict):
         masked: dict[str, Any] = {}
         for name, item in value.items():
-            if _named_like_a_secret(name) or (listed and _is_listed(name, listed, path)):
+            secret = _verdict(value, name, listed, path, owner) if listed or kind_of(name) else None
+            if secret:
                 masked[name] = None if item is None else MASK
-            elif type(item) is int or (type(item) is str and "/" not in item):
-                masked[name] = item  # Most values, and every event passes through here.
+            elif type(item) is str:
+                # Most values are plain, and every event passes through here.
+                plain = not (texts or "/" in item) or secret is False
+                masked[name] = item if plain else (texts or _mask_urls)(item)
+            elif type(item) is int or (secret is False and _is_flat_list(item)):
+                masked[name] = item
             else:
-                masked[name] = mask(item, listed, f"{path}.{name}" if listed else "")
+                inner = f"{path}.{name}" if listed else ""
+                whose = _event_type(value) if name == "data" else name
+                masked[name] = mask(item, listed, inner, whose, texts)
         return masked
     if isinstance(value, list):
-        return [mask(item, listed, path) for item in value]
-    return _mask_urls(value) if isinstance(value, str) else value
+        return [mask(item, listed, path, owner, texts) for item in value]
+    return (texts or _mask_urls)(value) if isinstance(value, str) else value
+
+
+def mask_event(event: dict[str, Any], listed: Collection[str]) -> dict[str, Any]:
+    """As the history keeps it. A flow's secrets are masked under whatever name it gave them."""
+    masked: dict[str, Any] = mask(event, listed)
+    if type(masked["data"]) is str:
+        masked["data"] = mask_text(masked["data"], listed)
+    if COPIED in event:
+        copied = list(_copied(event[COPIED]))
+        for part in masked.keys() & ("data", "subject"):
+            masked[part] = mask_copies(masked[part], copied)
+    return masked
+
+
+def copied_attribute(secrets: Collection[str]) -> dict[str, str]:
+    """`COPIED`, if there are any. It is one text, since an attribute can't be a list."""
+    return {COPIED: " ".join(quote(secret, safe="") for secret in secrets)} if secrets else {}
+
+
+def mask_received(content: Any) -> Any:
+    """A person's own message, which stays readable but for what plainly is a secret."""
+    return mask(content, texts=_mask_typed)
 
 
 def secrets_in(value: Any, listed: Collection[str] = ()) -> list[str]:
     """The values that `mask` would hide, longest first."""
     found: set[str] = set()
-    _collect(found, value, listed, "")
+    _collect(found, value, listed, "", "")
     return sorted(found, key=len, reverse=True)
 
 
@@ -90,13 +129,39 @@ def masked_paths(value: Any, path: str = "") -> Iterator[str]:
 
 def mask_text(text: str, listed: Collection[str] = (), quoting: Any = None) -> str:
     """Mask free text, such as an error or broken JSON, that may quote the data in `quoting`."""
-    text = _mask_urls(mask_copies(text, secrets_in(quoting, listed)))
-    names = [entry.rpartition(".")[2] for entry in listed]
+    # Text has no paths: a secret's last name is enough, and an exemption must be a bare name.
+    names = [each if each.startswith(NOT_SECRET) else each.rpartition(".")[2] for each in listed]
+    tells_of_error = _ERROR_WORD.search(text, 0, _ERROR_WITHIN)
+
+    def holds_secret(name: str, value: str) -> bool:
+        if (said := _listed_as(f".{name}", names)) is not None:
+            return said
+        kind = kind_of(name)
+        if kind is None or (kind == "code" and value.isdecimal() and tells_of_error):
+            return False
+        return kind == "secret" or looks_like(kind, value)
+
+    def element(found: re.Match[str]) -> str:
+        return found[1] + MASK if holds_secret(found["name"], found["value"]) else found[0]
+
+    text = _mask_pairs(_mask_urls(mask_copies(text, secrets_in(quoting, listed))), holds_secret)
+    return _ELEMENT.sub(element, text) if "</" in text else text
+
+
+def _mask_typed(text: str) -> str:
+    def holds_secret(name: str, value: str) -> bool:
+        return kind_of(name) in ("secret", "password") and looks_like("password", value)
+
+    return _mask_pairs(_mask_links(text, link_holds_secret), holds_secret)
+
+
+def _mask_pairs(text: str, holds_secret: Callable[[str, str], bool]) -> str:
     pieces, done = [], 0
     for pair in _PAIR.finditer(text):
         if pair.start() < done:
             continue
-        secret = _named_like_a_secret(pair["name"]) or _is_listed(pair["name"], names, "")
+        word = _PAIR_WORD.match(text, pair.end())
+        secret = holds_secret(pair["name"], word[1].rstrip(".;!?)") if word else "")
         if secret and (value := _PAIR_VALUE.match(text, pair.end())):
             pieces += [text[done : value.start()], MASK]
             done = value.end()
@@ -114,16 +179,21 @@ def _mask_each(value: Any, secrets: Sequence[str]) -> Any:
     return MASK if type(value) is int and str(value) in secrets else value
 
 
-def _collect(found: set[str], value: Any, listed: Collection[str], path: str) -> None:
+def _collect(found: set[str], value: Any, listed: Collection[str], path: str, owner: str) -> None:
     if isinstance(value, dict):
         for name, item in value.items():
-            if _named_like_a_secret(name) or (listed and _is_listed(name, listed, path)):
-                found.update(_spellings(item))
-            elif type(item) is not str:
-                _collect(found, item, listed, f"{path}.{name}" if listed else "")
+            if (listed or kind_of(name)) and _verdict(value, name, listed, path, owner):
+                found.update(_copied(item) if name == COPIED else _spellings(item))
+            elif type(item) is not str and type(item) is not int:
+                inner = f"{path}.{name}" if listed else ""
+                _collect(found, item, listed, inner, _event_type(value) if name == "data" else name)
     elif isinstance(value, list):
         for item in value:
-            _collect(found, item, listed, path)
+            _collect(found, item, listed, path, owner)
+
+
+def _copied(attribute: Any) -> Iterator[str]:
+    return _spellings([unquote(each) for each in str(attribute).split()])
 
 
 def _spellings(secret: Any) -> Iterator[str]:
@@ -134,33 +204,40 @@ def _spellings(secret: Any) -> Iterator[str]:
         yield text
 
 
-def _is_listed(name: str, listed: Collection[str], path: str) -> bool:
-    return any(f"{path}.{name}".endswith(f".{entry}") for entry in listed)
+def _verdict(
+    fields: Mapping[str, Any], name: str, listed: Collection[str], path: str, owner: str
+) -> bool | None:
+    """True for a secret, False for a field that the project exempts, and None for any other."""
+    if listed and (said := _listed_as(f"{path}.{name}", listed)) is not None:
+        return said
+    kind = kind_of(name)
+    return True if kind and is_secret(kind, fields[name], owner, fields) else None
 
 
-@lru_cache(maxsize=1024)
-def _named_like_a_secret(name: str) -> bool:
-    return _SECRET_NAME.search(_words(name[:100])) is not None
+def _listed_as(path: str, listed: Collection[str]) -> bool | None:
+    """On a tie, it is a secret."""
+    best = None
+    for entry in listed:
+        if path.endswith(f".{(end := entry.removeprefix(NOT_SECRET))}"):
+            best = max(best or (0, False), (len(end), end == entry))
+    return best[1] if best else None
 
 
-def _words(name: str) -> str:
-    return _WORD_BREAK.sub("_", name).lower()
+def _event_type(fields: Mapping[str, Any]) -> str:
+    return str(fields.get("type", ""))
+
+
+def _is_flat_list(value: Any) -> bool:
+    return isinstance(value, list) and not any(isinstance(item, dict | list) for item in value)
 
 
 def _mask_urls(text: str) -> str:
     # Nearly every event's source is a URL, and none of these.
-    suspect = "/" in text and ("=" in text or "@" in text or _SECRET_WORD.search(text))
-    return _URL.sub(_mask_url, text) if suspect else text
-
-
-def _mask_url(found: re.Match[str]) -> str:
-    url = found[0].replace("\\/", "/")
-    carries_secret = (
-        _SECRET_PATH.search(url)
-        or _CREDENTIALS.search(url)
-        or any(
-            _named_like_a_secret(name) or _words(name) in _SECRET_PARAMETERS
-            for name in _PARAMETER.findall(url)
-        )
+    suspect = "/" in text and (
+        "=" in text or "@" in text or has_secret_word(text[: text.rfind("/")])
     )
-    return MASK if carries_secret else found[0]
+    return _mask_links(text, link_may_hold_secret) if suspect else text
+
+
+def _mask_links(text: str, holds_secret: Callable[[str], bool]) -> str:
+    return _URL.sub(lambda url: MASK if holds_secret(url[0].replace("\\/", "/")) else url[0], text)

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import text
 
 from recado.messages.text import BadInput, dump_json, load_json
-from recado.rules.secrets import mask, mask_copies, mask_text, secrets_in
+from recado.rules.secrets import mask, mask_copies, mask_received, mask_text, secrets_in
 from recado.store.sql import Tx
 from recado.store.versions import Catalog
 
@@ -34,7 +34,12 @@ async def listed_secrets(tx: Tx, catalog: Catalog) -> set[str]:
 
 def masked(value: Any, listed: Collection[str]) -> Any:
     """Mask by field name, and inside each text too, which may itself hold JSON or a query."""
-    return _texts_masked(mask(value, listed), listed)
+    return mask(value, listed, texts=lambda text: _text_masked(text, listed))
+
+
+def masked_message(direction: str, content: Any, listed: Collection[str]) -> Any:
+    """Of a conversation. Agents must be able to read what the person wrote."""
+    return mask_received(content) if direction == "in" else masked(content, listed)
 
 
 def masked_with_copies(value: Any, listed: Collection[str]) -> Any:
@@ -69,13 +74,7 @@ def _run(run: dict[str, Any], listed: Collection[str]) -> dict[str, Any]:
     return dict(masked_for_run(facts, run["state"], listed))
 
 
-def _texts_masked(value: Any, listed: Collection[str]) -> Any:
-    if isinstance(value, dict):
-        return {name: _texts_masked(item, listed) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_texts_masked(item, listed) for item in value]
-    if not isinstance(value, str):
-        return value
+def _text_masked(value: str, listed: Collection[str]) -> str:
     if _BASE64.match(value):
         return f"{value[:24]}… (cut; {len(value):,} characters in all)"
     return mask_text(value, listed)

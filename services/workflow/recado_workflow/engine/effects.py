@@ -8,6 +8,8 @@ from recado.definitions.recipients import roles_in
 from recado.messages.events import DEPTH, NOTIFY, read_event
 from recado.messages.topics import EVENTS
 from recado.rules import jobs, outbox
+from recado.rules.secrets import copied_attribute
+from recado_workflow.engine.masking import copied_secrets
 from recado_workflow.engine.starting import child_run, handed_down
 from recado_workflow.engine.state import Reply
 from recado_workflow.engine.turn import Exit, StepError, Visit
@@ -44,6 +46,7 @@ def publish(visit: Visit, event_type: str, subject: str | None, data: Any) -> Ex
         "causationid": run.event_id,
         DEPTH: run.state.depth + 1,
         **handed_down(run),
+        **copied_attribute(copied_secrets(turn, [subject, data])),
         **visit.input,
     }
     read_event(to_json(event), {}, turn.now)  # Fail here, rather than in every consumer.
@@ -86,6 +89,8 @@ def call_out(visit: Visit, lane: str, payload: dict[str, Any], pretended: Any) -
     run, step, name = visit.turn.run, visit.node.step, visit.node.name
     if run.simulated:
         return pretend(visit, pretended)
+    if secrets := copied_secrets(visit.turn, payload):
+        payload = payload | {"secrets": secrets}
     visit.turn.tasks.append(
         {
             "id": visit.id,

@@ -16,9 +16,7 @@ _PREFIX = 4
 def remember_secrets(turn: Turn) -> None:
     """Add those of the trigger and of the turn's steps, and tell new subflows of theirs."""
     run = turn.run
-    seen = [run.trigger, turn.log] if run.status == "pending" else turn.log
-    for secret in secrets_in(seen, turn.project.app.secrets):
-        run.state.secrets |= {secret, quote(secret, safe="")}
+    _search(turn)
     if run.state.secrets and turn.children:
         among = _finder(run.state.secrets)
         for child in turn.children:
@@ -27,6 +25,7 @@ def remember_secrets(turn: Turn) -> None:
 
 def copied_secrets(turn: Turn, value: Any) -> list[str]:
     """The run's secrets that the value holds."""
+    _search(turn)
     secrets = turn.run.state.secrets
     return sorted(_copied(value, _finder(secrets))) if secrets else []
 
@@ -44,6 +43,17 @@ def masked_log(turn: Turn) -> list[object]:
         if entry["status"] == "failed":
             entry["output"]["error"] = mask_text(entry["output"]["error"], listed)
     return list(entries)
+
+
+def _search(turn: Turn) -> None:
+    """Each entry is read once, however often the turn's steps ask."""
+    run = turn.run
+    seen = turn.log[turn.searched or 0 :]
+    if turn.searched is None and run.status == "pending":
+        seen.append(run.trigger)
+    turn.searched = len(turn.log)
+    for secret in secrets_in(seen, turn.project.app.secrets):
+        run.state.secrets |= {secret, quote(secret, safe="")}
 
 
 def _finder(secrets: Collection[str]) -> Callable[[str], set[str]]:

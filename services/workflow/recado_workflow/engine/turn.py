@@ -44,6 +44,8 @@ class Turn:
     children: list[Run] = field(default_factory=list)
     signals: list[Signal] = field(default_factory=list)
     log: list[dict[str, Any]] = field(default_factory=list)
+    searched: int | None = None
+    """How many entries of the log were searched for secrets. None until the trigger was."""
 
     @cached_property
     def scope(self) -> Scope:
