@@ -30,6 +30,12 @@ to: "{{{{ data.to }}}}"
 except: "{{{{ data.but | default(none) }}}}"
 {SECTIONS}""",
         "notifications/seen.yaml": 'event: seen\nto: "{{ data.to }}"\ninbox: {title: Visto}',
+        "flows/text.yaml": """
+trigger: {event: texted}
+steps:
+  tell:
+    sms: {to: "{{ trigger.data.to }}", text: Hola}
+""",
         "flows/relay.yaml": """
 trigger: {event: relayed}
 steps:
@@ -53,6 +59,7 @@ class Told:
         self.ids = [each.to for each in sent if each.channel == "inbox"]
         self.roles = [each.content["title"] for each in sent if each.channel == "inbox"]
         self.mails = [each.address for each in sent if each.channel == "mail"]
+        self.phones = [each.address for each in sent if each.channel == "sms"]
         self.failed = " ".join(h.what for h in happened if h.kind == "failure" and not h.channel)
 
 
@@ -74,6 +81,7 @@ def paid(to, **more):
         ({"data": {"id": 42.0, "email": ANA}}, ["42"], [ANA]),
         ({"0": 41, "2": "43"}, ["41", "43"], []),
         ([{"Int64": 0, "Valid": False}, {"Int64": 42, "Valid": True}], ["42"], []),
+        (0, ["0"], []),
         (ANA, [], [ANA]),
         (f'"Núñez, Ana" <{ANA}>', [], [ANA]),
         ({"id": ANA}, [ANA], []),
@@ -95,7 +103,7 @@ def test_the_right_person_is_told(to, ids, mails):
         ({"42": "Ana", "43": "Beto"}, "ids to names"),
         (1234567890123456789.0, "lost digits"),
         ("1.2345678901234568E+18", "lost digits"),
-        *((none, "stands for nobody") for none in (0, "undefined", "null", {"Id": EMPTY_GUID})),
+        *((none, "stands for nobody") for none in ("undefined", "null", {"Id": EMPTY_GUID})),
         *((text, "as JSON") for text in ("41,42", "[object Object]", f"{ANA}, bia@example.com")),
     ],
 )
@@ -105,7 +113,9 @@ def test_what_could_be_someone_else_is_refused(to, cause):
     assert cause in told.failed
 
 
-@pytest.mark.parametrize("but", [{"Id": 42, "CompanyId": 7}, "42.0", "Ana@example.com", [0, 42]])
+@pytest.mark.parametrize(
+    "but", [{"Id": 42, "CompanyId": 7}, "42.0", "Ana@example.com", ["null", 42]]
+)
 def test_except_is_read_as_to_is(but):
     assert paid([{"id": 42, "email": ANA}, 7], but=but).ids == ["7"]
 
@@ -115,6 +125,23 @@ def test_where_ids_are_mail_addresses_a_known_one_keeps_their_inbox_and_choices(
     told = Told(event("recado.recipient.updated", id=ANA, preferences=off), event("paid", to=ANA))
     assert (told.ids, told.mails) == ([ANA], [])
     assert Told(event("seen", to=ANA)).ids == [ANA]
+
+
+def test_no_guests_address_is_remembered_under_the_id_zero():
+    guest = {"ID": 0, "Email": ANA}
+    told = Told(
+        event("recado.recipient.updated", **guest), event("paid", to=guest), event("paid", to=0)
+    )
+    assert told.mails == [ANA]
+    assert "any guest" in told.failed
+
+
+@pytest.mark.parametrize(
+    "to",
+    [{"Id": 42, "PhoneNumber": 5512345678.0}, [{"data": {"phone": 5512345678}}], "55 1234 5678"],
+)
+def test_a_flows_message_reads_its_recipient_alike(to):
+    assert Told(event("texted", to=to)).phones == ["+525512345678"]
 
 
 def test_a_flow_passes_on_its_roles_and_splits_no_object():

@@ -72,10 +72,8 @@ def recipient_id(value: object) -> str:
 
 def read_id(value: object) -> str:
     """As `recipient_id`, for a producer's data, where not all that looks like an id is one."""
-    if type(value) is int and 0 < value < 2**64:
+    if type(value) is int and 0 <= value < 2**64:
         return str(value)
-    if type(value) in (int, float) and value == 0:
-        raise NoId('the id 0 stands for nobody: send null, or "0" if someone has that id')
     text = recipient_id(value)
     if text in NULLS or _EMPTY_ID.fullmatch(text):
         raise NoId(f"the id {text!r} stands for nobody: send null in its place")
@@ -119,7 +117,7 @@ def read_recipient(
     }
     has_address = "email" in details or "phone" in details
     # Guests share their stand-in for an id, so remembering it would give one another's address.
-    if given is None or given == "" or (has_address and given == "0"):
+    if given is None or given == "" or (has_address and given in (0, "0")):
         if not has_address:
             raise BadInput(_not_a_person(value))
         return Recipient(None, details, role)

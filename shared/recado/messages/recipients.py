@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from recado.messages.addresses import (
+    ADDRESS_KINDS,
     DETAILS,
     MAX_DETAIL_LENGTH,
     BareAddress,
@@ -64,6 +65,8 @@ def read_update(data: object) -> Update:
     # JavaScript's "undefined" says that a value wasn't at hand, not that there is none.
     given = [name for name in DETAILS if fields.get(name, "undefined") != "undefined"]
     details = {name: _detail(name, fields[name]) for name in given}
+    if fields["id"] == 0 and any(map(details.get, ADDRESS_KINDS)):
+        raise BadInput('the id 0 may stand for any guest: write "0" if someone has that id')
     preferences = data.get("preferences") or data.get("Preferences") or []
     if not isinstance(preferences, list) or not all(isinstance(p, dict) for p in preferences):
         raise BadInput("`preferences` must be a list of objects")
