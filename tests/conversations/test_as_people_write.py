@@ -157,6 +157,19 @@ steps: {{seen: {{emit: {{type: seen}}}}}}
     assert (of_kind(happened, "message"), emitted(happened)) == ([], ["seen"])
 
 
+@pytest.mark.parametrize(("kind", "counts"), [("text", True), ("reaction", False)])
+def test_a_reaction_answers_no_wait_and_sends_no_notification(play, kind, counts):
+    flow = f"""
+trigger: {{event: due}}
+steps:
+  heard: {{wait: {{event: whatsapp.message_received, match: {{data.phone: "{ANA}"}}, timeout: 1h}}}}
+  seen: {{emit: {{type: seen}}}}
+"""
+    note = "event: whatsapp.message_received\nto: 7\ninbox: {title: Nuevo mensaje}"
+    happened = play([said("1m", type=kind, text="👍")], {"0": "due"}, flow=flow, note=note)
+    assert (len(emitted(happened)), len(of_kind(happened, "message"))) == (counts, counts)
+
+
 @pytest.mark.parametrize(
     ("settings", "more", "asked"),
     [

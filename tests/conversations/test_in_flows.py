@@ -247,7 +247,7 @@ def test_the_payment_reminder_goes_as_the_template_that_preview_shows(crm, fake)
     crm.send(event("recado.notify", data=data) | {"subject": "payment-reminder"})
     shown = crm.cli("preview", "payment-reminder", "--dir", folder, "--out", crm.dir, "--json")
     template = nth(fake, "+5511987654321", 1).content.template.model_dump(exclude_defaults=True)
-    assert template == json.loads(shown.stdout)[0]["whatsapp"]["template"]
+    assert template | {"category": "utility"} == json.loads(shown.stdout)[0]["whatsapp"]["template"]
     assert template["params"] == ["Beatriz", "1042"]
 
 

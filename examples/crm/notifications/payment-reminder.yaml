@@ -11,6 +11,7 @@ mail:
   template: payment-reminder.md
 whatsapp:  # A template, since the customer may not have written in the last 24 hours.
   template: lembrete_pagamento
+  category: utility  # So it still goes to someone who has stopped marketing.
   params:
     - "{{ recipient.name }}"
     - "{{ data.order.id }}"

@@ -48,10 +48,15 @@ def is_id(to: str) -> bool:
     return _ID.fullmatch(to) is not None
 
 
+def afterthought_in(source: object, data: object) -> str | None:
+    """The type of the message that an event tells of, if it is one of `AFTERTHOUGHTS`."""
+    kind = data.get("type") if source == SOURCE and isinstance(data, dict) else None
+    return kind if kind in AFTERTHOUGHTS else None
+
+
 def not_asked_for(event: Event, condition: str | None) -> str | None:
     """Why a reaction, an edit or a deletion sets off no flow or notification with this `if`."""
-    ours = event.source == SOURCE and isinstance(event.data, dict)
-    if not ours or (kind := event.data.get("type")) not in AFTERTHOUGHTS:
+    if (kind := afterthought_in(event.source, event.data)) is None:
         return None
     if condition and (f'"{kind}"' in condition or f"'{kind}'" in condition):
         return None

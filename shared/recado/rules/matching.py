@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from recado.messages.ids import derive
 from recado.messages.numbers import float_text, without_zero_decimals
 from recado.messages.times import in_zone, time_in
+from recado.rules.conversations import afterthought_in
 
 CLOCK_SKEW = timedelta(seconds=5)
 """How long before its trigger an answer may seem to be, since producers' clocks differ."""
@@ -43,7 +44,12 @@ def match_keys(shape: Shape, values: Sequence[Any]) -> list[str]:
 
 
 def keys_in(event: dict[str, Any], shape: Shape) -> list[str]:
-    """The keys of an event in its structured form."""
+    """The keys of an event in its structured form.
+
+    A reaction, an edit or a deletion has them only for a shape that looks at its type.
+    """
+    if afterthought_in(event.get("source"), event.get("data")) and "data.type" not in shape.paths:
+        return []
     return match_keys(shape, [_at(event, path) for path in shape.paths])
 
 

@@ -18,6 +18,7 @@ from recado.messages.recipients import TYPES, audience_name
 from recado.messages.text import BadInput
 from recado.render.expressions import Scope
 from recado.rules.cancels import cancellable_in
+from recado.rules.conversations import not_asked_for
 
 UNDEFINED = "it is no longer defined"
 
@@ -136,6 +137,9 @@ def _unwrapped(project: Project, event: Event) -> tuple[Event, Notification]:
 def address(notice: Notice) -> Notice:
     """Fill in the notice's recipients, or its mistakes."""
     condition = notice.notification.condition
+    if why := not_asked_for(notice.event, condition.source if condition else None):
+        notice.note("skipped", why)
+        return notice
     reading = "if"
     try:
         if condition and not condition.holds(notice.scope):

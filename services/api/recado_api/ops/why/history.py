@@ -79,7 +79,8 @@ _MENTIONS = text("""
 """)
 _SUPPRESSIONS = text("""
     SELECT channel, reason FROM suppressions
-    WHERE channel IN ('mail', 'whatsapp', 'sms') AND address IN (lower(:email), :phone)
+    WHERE channel IN ('mail', 'whatsapp', 'whatsapp_marketing', 'sms')
+      AND address IN (lower(:email), :phone)
       AND reason IS NOT NULL ORDER BY 1
 """)
 
