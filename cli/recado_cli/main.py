@@ -24,6 +24,7 @@ COMMANDS = (
     "doctor",
     "why",
     "failed",
+    "replay",
     "flow",
     "schedule",
     "expiry",

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from recado.messages.recipients import TYPES
 from recado.rules.consent import holder
+from recado.rules.delivery import READ_IN_SHADOW
 from recado.rules.directory import Learned, adds_to, learn
 from recado.rules.tasks import NewTask
 from recado.runtime.intake import Arrival
@@ -33,6 +34,8 @@ async def notify(tx: Tx, present: Present, arrivals: Sequence[Arrival], *, shado
         for notice in notices_of(present.project, event, key, notes, historic=arrival.historic):
             notices.append(notice)
             rows += len(notice.recipients) * len(notice.notification.channels)
+        if shadow:
+            notes.append({"what": READ_IN_SHADOW})
         if rows > MOST_ROWS and len(arrivals) > 1:
             raise TooMuch
     await carry_out(tx, present, notices, shadow=shadow)

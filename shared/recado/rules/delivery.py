@@ -13,6 +13,8 @@ ACCEPTED = ("sent", "delivered", "read")
 
 HISTORIC = "its record is from before this installation began sending"
 HANDED_OVER = "handed to the whatsapp service"
+READ_IN_SHADOW = "read in shadow mode"
+"""Noted of each event, so that no replay sends what another system did."""
 SHADOW = Skipped("shadow mode: recorded, not sent", simulated=True)
 
 

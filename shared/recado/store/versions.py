@@ -8,6 +8,7 @@ from sqlalchemy import text
 
 from recado.definitions import Project, build
 from recado.definitions.changes import successor
+from recado.definitions.renames import RENAMES_FILE, Renames
 from recado.messages.text import dump_json
 from recado.store.merges import merge
 from recado.store.sql import Tx
@@ -15,6 +16,7 @@ from recado.store.sql import Tx
 _KEPT_BUILT = 32
 
 _NEWEST = text("SELECT max(id) FROM versions")
+_RENAMES = text(f"SELECT files ->> '{RENAMES_FILE}' FROM versions ORDER BY id DESC LIMIT 1")
 _ADD = text("INSERT INTO versions (files) VALUES (:files) RETURNING id")
 _FILES = text("SELECT files FROM versions WHERE id = :id")
 _EDITS = text("""
@@ -67,6 +69,11 @@ async def newest(tx: Tx, *, lock: bool) -> int | None:
         await tx.execute(text("LOCK TABLE versions IN EXCLUSIVE MODE"))
     version: int | None = await tx.scalar(_NEWEST)
     return version
+
+
+async def renames(tx: Tx) -> Renames:
+    """The live version's, without building it."""
+    return Renames(await tx.scalar(_RENAMES))
 
 
 async def publish(tx: Tx, files: Mapping[str, str], catalog: "Catalog | None" = None) -> Published:

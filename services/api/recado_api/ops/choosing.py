@@ -1,11 +1,23 @@
 """How operators name rows: by the start of an id, by a time, and by where a page ended."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, TypeVar
 
-from sqlalchemy import CTE, Column, ColumnElement, Select, func, literal, select, true, tuple_
+from sqlalchemy import (
+    CTE,
+    Column,
+    ColumnElement,
+    Select,
+    func,
+    literal,
+    select,
+    true,
+    tuple_,
+    union_all,
+)
 
 from recado.messages.events import read_time
 from recado.messages.text import BadInput, storable
@@ -20,6 +32,7 @@ _PREFIX = re.compile("[0-9a-f]{4,32}")
 _CURSOR = re.compile(r"(-?[0-9]{1,17})_([0-9a-f]{32})")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
+Now = TypeVar("Now", datetime, ColumnElement[Any])
 
 
 class NotFound(BadInput):
@@ -47,9 +60,10 @@ def id_range(given: str) -> dict[str, str] | None:
     return {"low": start.ljust(32, "0"), "high": start.ljust(32, "f")}
 
 
-def _moment(name: str, spelling: str) -> datetime | ColumnElement[Any]:
+def moment(name: str, spelling: str, now: Now) -> datetime | Now:
+    """An age such as 2h, or a time."""
     try:
-        return func.now() - parse_duration(spelling)
+        return now - parse_duration(spelling)
     except BadInput:
         return read_time(spelling, f"`{name}` must be an age such as 2h or 7d, or else it")
 
@@ -72,21 +86,22 @@ def past_cursor(cursor: str | None, time: Column[Any], row_id: Column[Any]) -> C
 
 
 def within(time: Column[Any], since: str | None, before: str | None) -> list[ColumnElement[bool]]:
-    early = [] if since is None else [time >= _moment("since", since)]
-    return early if before is None else [*early, time < _moment("before", before)]
+    early = [] if since is None else [time >= moment("since", since, func.now())]
+    return early if before is None else [*early, time < moment("before", before, func.now())]
 
 
 def newest_by(
     rows: Select[Any],
     index: tuple[Column[Any], Column[Any], Column[Any]],
-    only: str | None,
+    only: Sequence[str] | None,
     most: int,
 ) -> Select[Any]:
-    """The newest rows along an index of (group, time, id): of `only` that group, or of all."""
+    """The newest rows along an index of (group, time, id): of `only` those groups, or of all."""
     group, time, row_id = index
-    groups = (
-        _values_of(group) if only is None else select(literal(storable(only)).label("value")).cte()
-    )
+    if only is None:
+        groups = _values_of(group)
+    else:
+        groups = union_all(*(select(literal(storable(o)).label("value")) for o in only)).cte()
     each = (
         rows.where(group == groups.c.value)
         .order_by(time.desc(), row_id.desc())

@@ -42,7 +42,8 @@ async def page(
     for path, value in _wanted(which).items():
         query = query.where(_e.body[path].as_string() == storable(value))
     query = query.where(*within(_e.time, which.since, which.before))
-    newest = newest_by(query, (_e.type, _e.time, _e.key), which.type, per_page + 1)
+    types = None if which.type is None else [which.type]
+    newest = newest_by(query, (_e.type, _e.time, _e.key), types, per_page + 1)
     rows = (await tx.execute(newest)).all()
     listed = await listed_secrets(tx, catalog)
     shown = rows[:per_page]

@@ -9,6 +9,7 @@ from sqlalchemy import select
 
 from recado.messages.text import BadInput
 from recado.rules.runs import Mode, Status
+from recado.store import versions
 from recado.store.sql import Tx
 from recado.tables.workflow import runs
 from recado_api.ops.choosing import MOMENT, PER_PAGE, cursor_at, newest_by, past_cursor, within
@@ -57,7 +58,8 @@ async def page(tx: Tx, which: Filter, cursor: str | None = None, per_page: int =
                 raise BadInput(f"`{name}` is one of {', '.join(choices)}")
             query = query.where(_r[name] == value)
     query = query.where(*within(_r.created_at, which.since, which.before))
-    newest = newest_by(query, (_r.flow, _r.created_at, _r.id), which.flow, per_page + 1)
+    names = None if which.flow is None else (await versions.renames(tx)).names("flow", which.flow)
+    newest = newest_by(query, (_r.flow, _r.created_at, _r.id), names, per_page + 1)
     found = [Summary(**row._asdict()) for row in await tx.execute(newest)]
     shown = found[:per_page]
     more = len(found) > per_page

@@ -1,0 +1,1 @@
+"""Sending a notification for stored events that it missed."""
