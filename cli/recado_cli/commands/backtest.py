@@ -9,12 +9,13 @@ from typing import Annotated
 import typer
 from sqlalchemy import Connection
 
-from recado.definitions import App
+from recado.definitions import App, InvalidProject
+from recado.definitions.changes import successor
 from recado.messages.text import dump_json
 from recado.rules.durations import parse_duration
 from recado.store.sql import Tx
 from recado.store.versions import Catalog, Present
-from recado_cli.commands.check import load_or_exit
+from recado_cli.commands.check import exit_with_problems, load_or_exit
 from recado_cli.connections import in_transaction
 from recado_cli.simulate import stored
 from recado_cli.simulate.backtest import Report, replay
@@ -41,8 +42,9 @@ def backtest(
     def compare(db: Connection, present: Present) -> Report:
         start, end = present.now - span, present.now
         events, people = stored.events(db, start, end), partial(stored.StoredPeople, db)
+        new = successor(present.project, edited.files)
         report = replay(
-            {"live": present.project, "edited": edited}, events, start, end, people, examples
+            {"live": present.project, "edited": new}, events, start, end, people, examples
         )
         if (oldest := stored.oldest_event(db)) and oldest > start:
             first = local_time(oldest, edited.app)
@@ -54,7 +56,10 @@ def backtest(
         present = await Catalog().present(tx)
         return present.version, await tx.run_sync(compare, present)
 
-    version, report = in_transaction(read, folder)
+    try:
+        version, report = in_transaction(read, folder)
+    except InvalidProject as error:
+        exit_with_problems(folder, error)
     if as_json:
         print_json(report)
     else:

@@ -21,7 +21,8 @@ Detail = Annotated[str | None, typer.Option(help="Empty clears it.")]
 @recipient.command()
 def show(who: Who, as_json: AsJson = False) -> None:
     """Their details, preferences and audiences."""
-    (print_json if as_json else _print)(in_transaction(lambda tx: recipients.show(tx, who)))
+    found = in_transaction(lambda tx: recipients.show(tx, Catalog(), who))
+    (print_json if as_json else _print)(found)
 
 
 @recipient.command()

@@ -48,7 +48,7 @@ async def export_recipient(ctx: Ctx, actor: Operator, who: str) -> Response:
 
 @router.get("/recipients/{who:path}", response_model=_Anything, responses=_NOBODY)
 async def show_recipient(ctx: Ctx, who: str) -> Response:
-    return ok(await ctx.transact(lambda tx: recipients.show(tx, who)))
+    return ok(await ctx.transact(lambda tx: recipients.show(tx, ctx.catalog, who)))
 
 
 @router.put("/recipients/{who:path}", response_model=_Anything)

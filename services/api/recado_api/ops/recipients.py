@@ -4,12 +4,13 @@ from typing import Any
 
 from sqlalchemy import text
 
-from recado.definitions.choices import choices_in
+from recado.definitions import Project
+from recado.definitions.choices import Subject, choices_in
 from recado.messages.addresses import DETAILS, recipient_id
 from recado.messages.recipients import read_update
 from recado.rules.consent import mailbox
 from recado.rules.phones import UNRESOLVED, known_phone
-from recado.store import audit, choices, erasure, recipients, tasks
+from recado.store import audit, choices, erasure, recipients, tasks, versions
 from recado.store.erasure import Erased as Erased
 from recado.store.sql import Tx
 from recado.store.versions import Catalog
@@ -48,14 +49,14 @@ _RECORDS = {
 }
 
 
-async def show(tx: Tx, given: str) -> dict[str, Any]:
+async def show(tx: Tx, catalog: Catalog, given: str) -> dict[str, Any]:
     """Their details, preferences and audiences."""
-    return await _read(tx, given, _PROFILE)
+    return await _read(tx, catalog, given, with_records=False)
 
 
 async def export(tx: Tx, catalog: Catalog, actor: str, given: str) -> dict[str, Any]:
     """Everything that is kept under their id, mail address and phone, with secrets masked."""
-    found = await _read(tx, given, _PROFILE | _RECORDS, catalog)
+    found = await _read(tx, catalog, given, with_records=True)
     await audit.record(tx, actor, "recipient.export", id=found["id"])
     listed = await listed_secrets(tx, catalog)
     # Item by item, so that the cost doesn't grow with the square of their inbox.
@@ -73,7 +74,7 @@ async def update(tx: Tx, catalog: Catalog, actor: str, given: dict[str, Any]) ->
     await recipients.remember(tx, {change.id: {k: (v, now) for k, v in change.details.items()}})
     changed = [*change.details, *(["preferences"] if change.preferences else [])]
     await audit.record(tx, actor, "recipient.update", id=change.id, changed=changed)
-    return await show(tx, change.id)
+    return await show(tx, catalog, change.id)
 
 
 async def erase(tx: Tx, catalog: Catalog, actor: str, given: str) -> Erased:
@@ -83,13 +84,12 @@ async def erase(tx: Tx, catalog: Catalog, actor: str, given: str) -> Erased:
     return erased or Erased({})
 
 
-async def _read(
-    tx: Tx, given: str, lists: dict[str, str], catalog: Catalog | None = None
-) -> dict[str, Any]:
+async def _read(tx: Tx, catalog: Catalog, given: str, *, with_records: bool) -> dict[str, Any]:
+    lists = _PROFILE | _RECORDS if with_records else _PROFILE
     whose: dict[str, Any] = {"id": recipient_id(given)}
     row = (await tx.execute(_DETAILS, whose)).mappings().first()
     found: dict[str, Any] = {**whose, **dict.fromkeys(DETAILS), **(dict(row) if row else {})}
-    if catalog:
+    if with_records:
         whose["email"] = found["email"] and mailbox(found["email"])
         whose["phone"] = known_phone(found, (await catalog.project(tx, None)).app)
         if found["phone"] and not whose["phone"]:
@@ -98,4 +98,13 @@ async def _read(
         found[name] = await tx.scalar(text(f"SELECT json_agg(r) FROM ({rows}) AS r"), whose) or []
     if row is None and not any(found[name] for name in lists):
         raise NotFound(f"nothing is known about recipient {whose['id']!r}")
+    if found["preferences"] and await versions.renames(tx):
+        _name_as_today(found["preferences"], await catalog.project(tx, None))
     return found
+
+
+def _name_as_today(preferences: list[dict[str, Any]], project: Project) -> None:
+    for choice in preferences:
+        noun: Subject = "category" if choice["category"] else "notification"
+        if project.renames.stored_as(noun, choice[noun]) == choice[noun]:
+            choice[noun] = project.current_name(noun, choice[noun])
