@@ -204,7 +204,7 @@ def test_an_item_stored_under_a_floats_spelling_is_still_renewed(talent):
     talent.send(event("trial.extended", {"id": 1042.0, "until": "2099-01-01T12:00:00Z"}))
     talent.wait_consumed("scheduler")
     items = talent.query("SELECT key, expires_at FROM tracked WHERE key IN ('1042', '1042.0')")
-    assert [tuple(item) for item in items] == [("1042.0", datetime(2099, 1, 1, 12, tzinfo=UTC))]
+    assert items == [{"key": "1042.0", "expires_at": datetime(2099, 1, 1, 12, tzinfo=UTC)}]
 
 
 def test_an_import_tells_nobody_of_the_past_and_yields_to_events(talent, tmp_path):

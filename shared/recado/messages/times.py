@@ -24,7 +24,7 @@ _MAX_LENGTH = 100
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _CLOCK = re.compile(r"[0-9]{1,2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?")
 _ISO = re.compile(
-    r"(?P<day>[0-9]{4}-[0-9]{2}-[0-9]{2}|(19|20)[0-9]{6})"
+    r"(?P<day>[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}|(19|20)[0-9]{6})"
     r"([T ](?P<clock>[0-9]{2}(:?[0-9]{2}(:?[0-9]{2}([.,][0-9]+)?)?)?)"
     r"( ?(?P<utc>Z|UTC|GMT)| ?(?P<offset>[-+][0-9]{2}(:?[0-9]{2}){0,2})( [-+A-Z0-9]{3,5})?)?"
     r"(\[(?P<zone>[^\]]+)\])?)?",
@@ -33,7 +33,7 @@ _ISO = re.compile(
 _DOT_NET = re.compile(r"\\?/Date\((-?[0-9]+)([-+][0-9]{4})?\)\\?/")
 # MySQL's zero date, what PHP makes of it, and the year 1 of Go and .NET.
 _UNSET = re.compile(
-    r"(0000-00-00|-0+1-11-(29|30)|0001-01-01|0000-12-31)([T ][0-9:.]+ ?[-+:0-9A-Z ]*)?"
+    r"(0000-00-00|-0+1-11-(29|30)|0001-01-01|0000-12-31)([T ][0-9][-+:.0-9A-Z ]{0,40})?"
     r"|\\?/Date\(-621355[0-9]{8}([-+][0-9]{4})?\)\\?/"
 )
 _MIDNIGHT_UTC = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T00:00:00(\.0+)?Z", re.IGNORECASE)
@@ -138,10 +138,11 @@ def _from_text(text: str) -> Written | None:
     if is_unset(text):
         return None
     if found := _ISO.fullmatch(text):
+        day = found["day"].replace("/", "-")
         if not found["clock"]:
-            return date.fromisoformat(found["day"])
+            return date.fromisoformat(day)
         offset = "Z" if found["utc"] else found["offset"] or ""
-        moment = datetime.fromisoformat(f"{found['day']}T{found['clock']}{offset}")
+        moment = datetime.fromisoformat(f"{day}T{found['clock']}{offset}")
         return _at(moment, found["zone"]) if found["zone"] and not offset else moment
     if _CLOCK.fullmatch(text):
         return time.fromisoformat(text if text[2] == ":" else f"0{text}")

@@ -29,7 +29,7 @@ def compare(scope: Scope, left: Any, *rest: Any) -> bool:
     """`a < b <= c` comes as a, "lt", b, "lteq", c, in Jinja2's names for the operators."""
     for name, right in zip(rest[::2], rest[1::2], strict=True):
         if name in _ORDERS:
-            holds = _ORDERS[name](*order_keys([left, right], scope.timezone))
+            holds = _ORDERS[name](*keys_of_one_kind([left, right], scope.timezone))
         elif name in ("eq", "ne"):
             holds = equal(left, right, scope.timezone) == (name == "eq")
         else:
@@ -73,7 +73,7 @@ def equal(a: Any, b: Any, zone: str) -> bool:
 
 def order_keys(values: Sequence[Any], zone: str, case_sensitive: bool = True) -> Sequence[Any]:
     """What to order the values by: as numbers, as times, or else as they are."""
-    if all(type(value) is int for value in values):
+    if all(type(value) is int or (type(value) is float and _is_short(value)) for value in values):
         return values
     numbers = [number_in(defined(value)) for value in values]
     if all(number is not None for number in numbers):
@@ -92,6 +92,17 @@ def order_keys(values: Sequence[Any], zone: str, case_sensitive: bool = True) ->
     if any(isinstance(value, str) and times.DAY_AND_MONTH.match(value) for value in values):
         raise RenderError("dates such as 05/12/2026 can't be ordered: put the year first")
     return values if case_sensitive else [_lower(value) for value in values]
+
+
+def keys_of_one_kind(
+    values: Sequence[Any], zone: str, case_sensitive: bool = True
+) -> Sequence[Any]:
+    """As `order_keys`, but a word such as "N/A" is neither more nor less than a number."""
+    keys = order_keys(values, zone, case_sensitive)
+    has_words = any(isinstance(key, str) and key[:1] not in _LEADS for key in keys)
+    if has_words and any(number_in(each) is not None or times.time_in(each) for each in values):
+        raise RenderError("text has the wrong type to be compared with a number or a time")
+    return keys
 
 
 def identity_keys(values: Sequence[Any], zone: str, case_sensitive: bool) -> Sequence[Hashable]:
@@ -160,6 +171,11 @@ def _boolean_in(value: Any) -> bool | None:
         return _BOOLEANS[value.lower()]
     number = quantity_in(value)
     return number == 1 if number in (0, 1) else None
+
+
+def _is_short(number: float) -> bool:
+    """Too few digits to hold a float's noise."""
+    return round(number, 4) == number
 
 
 def _is_zero(text: str) -> bool:

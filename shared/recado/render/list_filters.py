@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from jinja2.filters import FILTERS
 
 from recado.messages.lists import without_gaps
-from recado.render.arithmetic import as_json_number, exact
-from recado.render.comparisons import identity_keys, order_keys
-from recado.render.values import Scope, item_of, missing
+from recado.messages.numbers import read_number
+from recado.render.comparisons import identity_keys, keys_of_one_kind, order_keys
+from recado.render.values import Scope, defined, item_of, missing
 
 Filter = Callable[..., Any]
 Attribute = str | int | None
@@ -49,7 +49,7 @@ def _extreme(pick: Filter) -> Filter:
     ) -> Any:
         if not (items := list(without_gaps(value))):
             return missing(f"`{pick.__name__}` got an empty list")
-        keys = order_keys(_read(items, attribute), scope.timezone, case_sensitive)
+        keys = keys_of_one_kind(_read(items, attribute), scope.timezone, case_sensitive)
         return items[pick(range(len(items)), key=keys.__getitem__)]
 
     return filter
@@ -88,7 +88,10 @@ def _sum(scope: Scope, value: Any, attribute: Attribute = None, start: Any = 0) 
     values = _read(without_gaps(value), attribute)
     if isinstance(start, list):
         return [*start, *(item for each in values for item in without_gaps(each))]
-    return as_json_number(sum(exact(each, "`sum`") for each in (start, *values)))
+    if all(isinstance(each, int) for each in (start, *values)):
+        return sum(values, start)
+    total = sum(read_number(defined(each), "`sum`") for each in (start, *values))
+    return int(total) if total == int(total) else float(total)
 
 
 def _read(items: Iterable[Any], attribute: Attribute, default: Any = None) -> list[Any]:
