@@ -7,7 +7,13 @@ from recado_api.ops.flows.showing import Block
 from recado_cli.listings import SHORT_ID, brief, one_line, when
 from recado_cli.terminal import say
 
-_STYLES = {"failed": "red", "waiting": "yellow", "timed out": "yellow", "skipped": "dim"}
+_STYLES = {
+    "failed": "red",
+    "waiting": "yellow",
+    "timed out": "yellow",
+    "too late": "yellow",
+    "skipped": "dim",
+}
 
 
 def tell_run(run: Detail, indent: str = "", *, values: bool = True) -> None:

@@ -204,3 +204,29 @@ def test_unique_keeps_one_run_by_the_time_of_its_trigger(minutes, keep, winner):
         world.happen("go", minute, id=1, at=at(180).isoformat(), n=minute)
     world.move_to(at(600))
     assert [event["data"]["n"] for event in world.emitted] == [winner]
+
+
+APPOINTMENT = REMINDER.replace("KEEP", "first").replace(", on_past: end", "")
+
+
+@pytest.mark.parametrize(
+    ("flow", "minutes", "reminded"),
+    [
+        (APPOINTMENT, -3 * 24 * 60, False),
+        (APPOINTMENT, 30, True),
+        (APPOINTMENT.replace(", before: 1h", ""), -3 * 24 * 60, True),
+        (APPOINTMENT.replace("1h}", "1h}, on_past: remind"), -3 * 24 * 60, True),
+    ],
+)
+def test_a_sleep_before_a_time_that_has_passed_ends_by_default(flow, minutes, reminded):
+    world = World(flow).go(id=1, at=at(minutes).isoformat())
+    assert (world.run.status, bool(world.emitted)) == ("completed", reminded)
+
+
+@pytest.mark.parametrize(("back_at", "reminded"), [(179, True), (181, False)])
+def test_so_does_one_that_an_outage_carries_past_its_time(back_at, reminded):
+    world = World(APPOINTMENT).go(id=1, at=at(180).isoformat())
+    world.now = at(back_at)
+    world.move_to(at(600))
+    assert (world.run.status, bool(world.emitted)) == ("completed", reminded)
+    assert world.logs[world.run.id][1]["status"] == ("done" if reminded else "too late")

@@ -98,15 +98,15 @@ def _recipients(
         people, mistakes = read_to(notification, event, scope)
     else:
         raise BadInput("it has no `to`: name a recipient, as in --to ana@example.com")
-    for caveat in caveats(project, notification, event):
+    if locale:
+        for person in people:
+            person.details["locale"] = locale
+    for caveat in caveats(project, notification, event, people):
         _warn(f"Note: {caveat}.")
     for mistake in mistakes:
         _warn(f"Skipped {mistake}")
     if not people:
         raise BadInput("`to` names nobody")
-    if locale:
-        for person in people:
-            person.details["locale"] = locale
     for why in {why: None for person in people for why in not_understood(person.details)}:
         _warn(f"Note: {why}.")
     return people

@@ -14,10 +14,6 @@ steps:
       before: 24h
     on_past: hour_before
   first_reminder: &remind
-    # After an outage, a sleep may end once the interview has begun.
-    if: >-
-      now | datetime("yyyy-MM-dd HH:mm:ss")
-      < trigger.data.interview.starts_at | datetime("yyyy-MM-dd HH:mm:ss")
     notify:
       name: interview-reminder
   hour_before:

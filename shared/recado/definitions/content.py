@@ -1,7 +1,7 @@
 """What templates see, and the messages that they make."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 from recado.definitions.notifications import Notification
 from recado.definitions.phone import Whatsapp
@@ -11,14 +11,14 @@ from recado.messages.addresses import Recipient
 from recado.messages.events import Event
 from recado.messages.text import BadInput
 from recado.messages.whatsapp import Content
-from recado.render.expressions import Scope
+from recado.render.expressions import Condition, Scope
 from recado.render.locales import known_locale, known_timezone
 from recado.render.mail.layout import MailContent
 from recado.rules.digests import DIGEST
 
 
 def event_scope(project: Project, event: Event) -> Scope:
-    """For `if` and `to`, which come before there is a recipient."""
+    """For what is read before there is a recipient, such as `to`."""
     app = project.app
     names = {"data": event.data, "event": event.as_json(), "app": app.as_json()}
     if DIGEST in event.attributes:
@@ -38,6 +38,40 @@ def addressed(scope: Scope, recipient: Recipient) -> Scope:
 
 def recipient_scope(project: Project, event: Event, recipient: Recipient) -> Scope:
     return addressed(event_scope(project, event), recipient)
+
+
+def holds_for(condition: Condition, scope: Scope, recipient: Recipient) -> bool:
+    """An `if` stays in the project's locale and zone, whoever it is asked of."""
+    names = {**scope.names, "recipient": recipient.as_json()}
+    return condition.holds(Scope(names, scope.locale, scope.timezone))
+
+
+def may_hold(notification: Notification, scope: Scope) -> bool:
+    """False if the event alone makes its `if` false, whoever the recipient is."""
+    if notification.condition is None:
+        return True
+    if not notification.asks_of_each:
+        return notification.condition.holds(scope)
+    anyone = _Anyone()
+    names = {**scope.names, "recipient": anyone}
+    try:
+        return notification.condition.holds(Scope(names, scope.locale, scope.timezone))
+    except BadInput:
+        if not anyone.was_read:
+            raise
+        return True
+
+
+class _Anyone(Mapping[str, Any]):
+    """Stands for `recipient`, and stops a condition as soon as that reads it."""
+
+    was_read = False
+
+    def _stop(self, *_: object) -> NoReturn:
+        self.was_read = True
+        raise BadInput("there is no recipient yet")
+
+    __getitem__ = __iter__ = __len__ = _stop
 
 
 def inbox_item(notification: Notification, scope: Scope) -> dict[str, Any]:

@@ -170,6 +170,16 @@ class Notification(Named, frozen=True):
         return {c: s for c, s in sections.items() if s and (s.unless_read or s.fallback_for)}
 
     @cached_property
+    def asks_of_each(self) -> bool:
+        """Whether its `if` reads `recipient`."""
+        reads = self.condition.reads if self.condition else ()
+        return any(read.path[0] == "recipient" for read in reads)
+
+    @cached_property
+    def is_reminder(self) -> bool:
+        return bool(self.delay and self.delay.before)
+
+    @cached_property
     def is_paced(self) -> bool:
         return bool(self.delay or self.digest or self.throttle)
 

@@ -1,13 +1,15 @@
 """What a notification would say, for `recado preview` and the console."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from recado.definitions.content import (
     event_scope,
+    holds_for,
     inbox_item,
     mail_content,
+    may_hold,
     phone_content,
     recipient_scope,
 )
@@ -21,12 +23,19 @@ from recado.rules.phone_content import fit
 DIGESTED = 3
 
 
-def caveats(project: Project, notification: Notification, event: Event) -> Iterator[str]:
+def caveats(
+    project: Project, notification: Notification, event: Event, people: Sequence[Recipient]
+) -> Iterator[str]:
     """Why it might not be sent as it is shown."""
     if notification.event and event.type not in notification.event:
         yield f"it is sent on {', '.join(notification.event)}, and this is {event.type}"
-    if notification.condition and not notification.condition.holds(event_scope(project, event)):
+    scope, condition = event_scope(project, event), notification.condition
+    if not may_hold(notification, scope):
         yield "its `if` is false for this event, so it would not be sent"
+    elif condition and notification.asks_of_each:
+        for person in people:
+            if not holds_for(condition, scope, person):
+                yield f"its `if` is false for {person.label}, who would not be sent it"
     if notification.opt_in:
         yield "it is sent only to those who turned it on"
 

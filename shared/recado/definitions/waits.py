@@ -85,6 +85,13 @@ class Sleep(Model, frozen=True):
         assert self.duration is not None
         return start + period(self.duration, scope)
 
+    def lead(self, scope: Scope) -> timedelta:
+        return period(self.before, scope) if self.before else timedelta()
+
+    def appointment(self, scope: Scope) -> datetime | None:
+        """The time that it comes `before`, after which what follows it is too late."""
+        return _moment(self.until, scope) if self.until and self.lead(scope) else None
+
     @classmethod
     def key_flaws(cls, keys: Collection[str]) -> Iterator[Flaw]:
         if ("for" in keys) == ("until" in keys) or ("before" in keys and "until" not in keys):

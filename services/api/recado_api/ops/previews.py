@@ -69,7 +69,7 @@ def preview(
     shown = Preview()
     try:
         event = event_from_json(sample)
-        shown.notes += caveats(project, notification, event)
+        shown.notes += caveats(project, notification, event, ())
         people, mistakes = read_to(notification, event, event_scope(project, event))
         shown.notes += [f"it skips {mistake}" for mistake in mistakes[:3]]
         if notification.to and not people:
@@ -79,6 +79,8 @@ def preview(
         person = people[0] if people else Recipient("example", dict(_ANYONE))
         if locale:
             person.details["locale"] = locale
+        about_them = caveats(project, notification, event, [person])
+        shown.notes += [note for note in about_them if note not in shown.notes]
         shown.notes += not_understood(person.details)
         shown.content = rendered(project, notification, event, person)
     except BadInput as error:

@@ -77,7 +77,7 @@ def begin_sleep(visit: Visit) -> Exit | None:
     until = step.sleep.end(now, visit.scope)
     visit.input = {"until": until.isoformat()}
     if until <= now:
-        return Exit({"past": True}, step.on_past, "past")
+        return _too_late(visit, until) or Exit({"past": True}, step.on_past, "past")
     if visit.turn.run.mode == "test":
         return Exit({"past": False}, status="simulated")
     visit.strand.waiting = Waiting(until)
@@ -85,7 +85,18 @@ def begin_sleep(visit: Visit) -> Exit | None:
 
 
 def end_sleep(visit: Visit, reply: Reply) -> Exit:
-    return Exit({"past": False})
+    """An outage may have carried it past the time that it came `before`."""
+    return (reply.time and _too_late(visit, reply.time)) or Exit({"past": False})
+
+
+def _too_late(visit: Visit, due: datetime) -> Exit | None:
+    """Without `on_past` the strand ends: the steps below speak of what is still to come."""
+    step = visit.node.step
+    assert step.sleep is not None
+    lead = step.sleep.lead(visit.scope)
+    if not lead or visit.turn.now < due + lead:
+        return None
+    return Exit({"past": True}, step.on_past or END, "past" if step.on_past else "too late")
 
 
 def hear(run: Run, strand: Strand, answer: Answer) -> bool:

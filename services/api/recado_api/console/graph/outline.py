@@ -72,7 +72,12 @@ def trail(nodes: dict[str, Node], visits: Sequence[Visit]) -> Trail:
 
 def _left_for(node: Node, visit: Visit) -> str | None:
     step = node.step
-    unusual = {"timed out": step.on_timeout or END, "past": step.on_past, "failed": step.on_error}
+    unusual = {
+        "timed out": step.on_timeout or END,
+        "too late": END,
+        "past": step.on_past,
+        "failed": step.on_error,
+    }
     if visit.status in unusual or visit.status in _OPEN:
         return unusual.get(visit.status)
     return str(visit.output["next"]) if step.branch and visit.output else node.next
