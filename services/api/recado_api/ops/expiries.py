@@ -126,6 +126,8 @@ async def import_lines(
 def _data(line: bytes) -> dict[str, Any]:
     if len(line) > MAX_LINE_BYTES:
         raise BadInput(f"the line is over the limit of {MAX_LINE_BYTES:,} bytes")
+    if line.strip() == b"[":
+        raise BadInput("the file is a JSON array: write one object a line, as jq -c '.[]' does")
     if not isinstance(data := load_json(line), dict):
         raise BadInput("each line must be one JSON object")
     return data
