@@ -91,6 +91,11 @@ class TestThroughMeta:
         desk.fake.reply(phone, button="Confirmar", reply_to=asked(desk, phone).id)
         assert chosen(desk, due) == "confirm"
 
+    def test_an_agent_can_read_what_the_customer_wrote(self, desk):
+        said = "Pin: Rua das Flores. O cupom https://loja.example.com/?code=NATAL10 falhou"
+        desk.reply(phone := desk.phone(), said)
+        assert said in desk.system.cli("conversation", "show", phone, "--json").stdout
+
     def test_a_typed_choice_is_no_opt_out(self, desk):
         due = remind(desk, phone := desk.phone())
         asked(desk, phone)

@@ -54,3 +54,14 @@ def test_a_secret_is_stored_only_while_work_needs_it_and_is_never_shown(shop):
 
     shop.cli("failed", "forget", failure["id"])
     assert tables_holding(shop, TOKEN) == []
+
+
+def test_a_secret_that_a_template_prints_into_the_inbox_is_only_the_recipients(shop):
+    ana = person()
+    shop.send(event("note.left", to=ana, text="Tu código es 482913, Ana", codigo="482913"))
+    settle(shop)
+    title = "SELECT data ->> 'title' FROM notifications WHERE recipient_id = %s"
+    assert shop.scalar(title, ana["id"]) == "Tu código es 482913, Ana"
+    exported = shop.cli("recipient", "export", ana["id"]).stdout
+    assert "es [masked], Ana" in exported
+    assert "482913" not in exported

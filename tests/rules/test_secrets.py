@@ -3,6 +3,7 @@ import string
 
 import pytest
 
+from recado.definitions import build
 from recado.rules.secrets import (
     MASK,
     mask,
@@ -199,3 +200,17 @@ def test_xml_data_is_masked_by_its_elements_and_attributes():
 )
 def test_a_persons_own_message_stays_readable(said, shown):
     assert mask_received({"text": said}) == {"text": shown or said}
+
+
+def test_not_secrets_exempts_a_field_and_the_longest_entry_decides():
+    settings = "name: A\nsecrets: [admin.pin, folio]\nnot_secrets: [pin, box.code, promo, a.folio]"
+    listed = build({"recado.yaml": settings}).app.secrets
+    plain = {"pin": "4821", "box": {"code": 4821}, "promo": "/x?code=N10", "a": {"folio": "F-12"}}
+    assert mask(plain, listed) == plain
+    assert secrets_in(plain, listed) == []
+    assert mask({"admin": {"pin": "4821"}, "code": 4821, "folio": "F-12"}, listed) == {
+        "admin": {"pin": MASK},
+        "code": MASK,
+        "folio": MASK,
+    }
+    assert mask_text("pin=4821 code=4821", listed[1:]) == f"pin=4821 code={MASK}"

@@ -65,6 +65,20 @@ steps:
   approval: {wait: {event: project.approved, timeout: 1h}}
   call: {http: {connection: erp, path: "/late/{{ trigger.data.n }}"}}
 """,
+    "flows/relay.yaml": """
+trigger: {event: login.asked}
+steps:
+  pass_on:
+    emit: {type: lead.created, data: {name: "Ana {{ trigger.data.otp }}"}}
+""",
+    "flows/pickup.yaml": """
+trigger: {event: parcel.ready}
+steps:
+  taken:
+    wait: {event: parcel.taken, match: {data.code: "{{ trigger.data.code }}"}, timeout: 1h}
+  check:
+    http: {connection: erp, path: "/taken/{{ steps.taken.data.code }}"}
+""",
     "flows/ping.yaml": "trigger: {event: ping}\nsteps: {hit: {emit: {type: pong}}}",
     "flows/pong.yaml": "trigger: {event: pong}\nsteps: {hit: {emit: {type: ping}}}",
 }
@@ -187,6 +201,16 @@ def test_a_secret_in_an_early_answer_reaches_the_recipient_and_no_log(flows):
     assert stored(flows, issued)[0]["body"]["data"]["otp"] == "[masked]"
     # The event's clear copy stays for other runs' waits, until the prune finds that none can come.
     assert tables_holding(flows, otp) == {"notifications", "events"}
+
+
+def test_a_wait_matches_on_a_code_that_the_history_masks(flows):
+    ready, other = (event("parcel.ready", code=code) for code in ("482913", "175006"))
+    flows.erp.reply("/taken/482913", 200)
+    flows.send(ready, other, taken := event("parcel.taken", code="482913"))
+    run_when(flows, ready, "completed")
+    run_when(flows, other, "waiting")
+    assert stored(flows, taken)[0]["body"]["data"] == {"code": "[masked]"}
+    assert len(flows.erp.to("/taken/482913")) == 1
 
 
 def test_retrying_a_parent_retries_its_subflow_and_repeats_no_finished_step(flows):

@@ -76,7 +76,7 @@ async def carry_out(
     directory = await load_directory(tx, ids, (notice.event.as_of for notice in notices))
     if paced:
         notices = await pace(tx, Pacing(present.now, directory, shadow), notices)
-    plan = Plan(present.now, present.version, directory, shadow)
+    plan = Plan(present.now, present.version, directory, shadow, present.project.app.secrets)
     for notice in notices:
         plan.add(notice)
     if amend:

@@ -18,6 +18,7 @@ from recado.definitions.problems import Flaw, Flawed
 from recado.definitions.renames import OldNames
 from recado.definitions.retention import Retention
 from recado.definitions.timing import QuietHours
+from recado.rules.secrets import NOT_SECRET
 
 APP_FIELDS = ("name", "frontend_url", "locale", "timezone", "mail_from")
 """The keys that templates see under `app`."""
@@ -62,6 +63,9 @@ def _secret(text: str) -> str:
     return text
 
 
+_Fields = OneOrMore[Annotated[Word, AfterValidator(_secret)]]
+
+
 class Category(Model, frozen=True):
     label: Label | None = None
     opt_in: bool = False
@@ -82,12 +86,18 @@ class App(Model, frozen=True):
     phone_country: Country | None = None
     """Where a phone number with no country code is from, unless its recipient has a `country`."""
     mail_from: Annotated[Word, AfterValidator(_sender)] | None = None
-    secrets: OneOrMore[Annotated[Word, AfterValidator(_secret)]] = ()
+    more_secrets: _Fields = Field(default=(), alias="secrets")
+    not_secrets: _Fields = ()
     categories: Mapping[Word, Category] = Field(default_factory=dict)
     quiet_hours: QuietHours | None = None
     connections: Connections = Field(default_factory=dict)
     conversations: Conversations = Conversations.model_construct()
     retention: Retention = Retention.model_construct()
+
+    @cached_property
+    def secrets(self) -> tuple[str, ...]:
+        """`secrets:` and `not_secrets:` together, as masking takes them."""
+        return (*self.more_secrets, *(NOT_SECRET + entry for entry in self.not_secrets))
 
     def as_json(self) -> dict[str, Any]:
         """What templates see as `app`. Every call returns the same map: don't change it."""

@@ -17,6 +17,8 @@ notifications = Table(
     Column("on_read", JSON),
     moment("read_at"),
     written_at("created_at"),
+    # The event's secrets that a template printed into `data`, for an export to mask.
+    Column("secrets", JSON),
     Index(
         "notifications_by_recipient", "recipient_id", "created_at", postgresql_include=["read_at"]
     ),

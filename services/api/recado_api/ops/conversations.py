@@ -20,7 +20,7 @@ from recado.store.sql import Tx
 from recado.store.versions import Catalog
 from recado.tables import whatsapp as tables
 from recado_api.ops.choosing import PER_PAGE, NotFound, cursor_at, past_cursor
-from recado_api.ops.masking import listed_secrets, masked
+from recado_api.ops.masking import listed_secrets, masked_message
 
 T = TypeVar("T")
 
@@ -107,7 +107,10 @@ async def messages(
         .order_by(_m.created_at.desc(), _m.id.desc())
         .limit(per_page + 1)
     )
-    found = [Message(**row._asdict() | {"content": masked(row.content, listed)}) for row in rows]
+    found = [
+        Message(**row._asdict() | {"content": masked_message(row.direction, row.content, listed)})
+        for row in rows
+    ]
     return _paged(found, per_page, "created_at")
 
 

@@ -10,6 +10,7 @@ from sqlalchemy import text
 from recado.definitions.jobs import DeclaredJob, call_flaws
 from recado.messages.text import BadInput
 from recado.rules import jobs
+from recado.rules.secrets import mask_copies
 from recado.store import audit, tasks
 from recado.store.sql import Tx
 from recado.store.versions import Catalog
@@ -24,19 +25,20 @@ _COUNTS = text(f"""
 _WHICH = "id BETWEEN CAST(:low AS uuid) AND CAST(:high AS uuid)"
 # A job on the failed list, or being retried from it, is in two tables: the first is the news.
 _FIND = text(f"""
-    SELECT DISTINCT ON (id) id, name, queue, status, tries, at, seconds, reason, args FROM (
+    SELECT DISTINCT ON (id) id, name, queue, status, tries, at, seconds, reason, args, secrets
+    FROM (
         SELECT 1 AS rank, id, payload ->> 'name' AS name, payload ->> 'queue' AS queue,
                CASE WHEN lease IS NULL OR due_at < now() THEN 'waiting'
                     ELSE 'running' END AS status,
                tries, CASE WHEN lease IS NULL THEN due_at END AS at, CAST(NULL AS real) AS seconds,
-               reason, payload -> 'args' AS args
+               reason, payload -> 'args' AS args, payload -> 'secrets' AS secrets
         FROM tasks WHERE {_WHICH} AND lane = '{jobs.LANE}'
         UNION ALL
         SELECT 2, id, payload ->> 'name', payload ->> 'queue', 'failed', tries, failed_at, NULL,
-               reason, payload -> 'args'
+               reason, payload -> 'args', payload -> 'secrets'
         FROM failures WHERE {_WHICH} AND lane = '{jobs.LANE}'
         UNION ALL
-        SELECT 3, id, name, queue, status, tries, ended_at, seconds, NULL, NULL
+        SELECT 3, id, name, queue, status, tries, ended_at, seconds, NULL, NULL, NULL
         FROM jobs WHERE {_WHICH}) AS found
     ORDER BY id, rank LIMIT 2
 """)
@@ -96,8 +98,9 @@ async def show(tx: Tx, catalog: Catalog, given: str) -> Detail:
     if not rows:
         unseen = "one that was just dispatched shows once a workflow service has read it"
         raise NotFound(f"there is no job {given!r}; {unseen}")
-    detail = Detail(*rows[0])
-    detail.args = masked_with_copies(detail.args, await listed_secrets(tx, catalog))
+    detail = Detail(*rows[0][:-1])
+    args = mask_copies(detail.args, rows[0].secrets or ())
+    detail.args = masked_with_copies(args, await listed_secrets(tx, catalog))
     return detail
 
 

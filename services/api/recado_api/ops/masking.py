@@ -26,10 +26,14 @@ _RECENT_SETTINGS = text("""
 
 
 async def listed_secrets(tx: Tx, catalog: Catalog) -> set[str]:
-    """What `secrets:` lists now or did lately, since a failure can outlive its version."""
+    """What `secrets:` lists now or did lately, since a failure can outlive its version.
+
+    Only the live version's `not_secrets:` counts.
+    """
     versions = (await tx.scalars(_RECENT_SETTINGS)).all()
     projects = [await catalog.project(tx, version) for version in versions]
-    return {name for project in projects for name in project.app.secrets}
+    listed = {name for project in projects for name in project.app.more_secrets}
+    return listed | set(projects[0].app.secrets if projects else ())
 
 
 def masked(value: Any, listed: Collection[str]) -> Any:

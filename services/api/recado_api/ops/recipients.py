@@ -10,12 +10,13 @@ from recado.messages.addresses import DETAILS, recipient_id
 from recado.messages.recipients import read_update
 from recado.rules.consent import mailbox
 from recado.rules.phones import UNRESOLVED, known_phone
+from recado.rules.secrets import mask_copies
 from recado.store import audit, choices, erasure, recipients, tasks, versions
 from recado.store.erasure import Erased as Erased
 from recado.store.sql import Tx
 from recado.store.versions import Catalog
 from recado_api.ops.choosing import NotFound
-from recado_api.ops.masking import listed_secrets, masked, masked_with_copies
+from recado_api.ops.masking import listed_secrets, masked, masked_message, masked_with_copies
 
 _DETAILS = text(f"SELECT {', '.join(DETAILS)} FROM recipients WHERE id = :id")
 _THEIRS = "IN (SELECT conversation_id FROM conversation_aliases WHERE alias = :phone)"
@@ -30,7 +31,7 @@ _PROFILE = {
 }
 _RECORDS = {
     "inbox": """
-        SELECT id, type, data, event_id, read_at, created_at FROM notifications
+        SELECT id, type, data, event_id, read_at, created_at, secrets FROM notifications
         WHERE recipient_id = :id ORDER BY created_at""",
     "deliveries": """
         SELECT id, event_id, source, notification, channel, address, state, reason, created_at
@@ -59,9 +60,15 @@ async def export(tx: Tx, catalog: Catalog, actor: str, given: str) -> dict[str, 
     found = await _read(tx, catalog, given, with_records=True)
     await audit.record(tx, actor, "recipient.export", id=found["id"])
     listed = await listed_secrets(tx, catalog)
+    shown: dict[str, Any] = masked(found | {"inbox": [], "messages": []}, listed)
     # Item by item, so that the cost doesn't grow with the square of their inbox.
-    found["inbox"] = [masked_with_copies(item, listed) for item in found["inbox"]]
-    return dict(masked(found, listed))
+    for item in found["inbox"]:
+        item["data"] = mask_copies(item["data"], item.pop("secrets") or ())
+        shown["inbox"].append(masked_with_copies(item, listed))
+    for message in found["messages"]:
+        content = masked_message(message["direction"], message["content"], listed)
+        shown["messages"].append(message | {"content": content})
+    return shown
 
 
 async def update(tx: Tx, catalog: Catalog, actor: str, given: dict[str, Any]) -> dict[str, Any]:

@@ -10,9 +10,9 @@ from recado.store.commits import pending
 from recado.store.sql import Tx, over_rows
 
 _WRITE = text("""
-    INSERT INTO notifications (id, recipient_id, type, data, on_read, event_id)
-    SELECT * FROM json_to_recordset(:rows)
-        AS r(id uuid, recipient_id text, type text, data json, on_read json, event_id text)
+    INSERT INTO notifications (id, recipient_id, type, data, on_read, event_id, secrets)
+    SELECT * FROM json_to_recordset(:rows) AS r(
+        id uuid, recipient_id text, type text, data json, on_read json, event_id text, secrets json)
     ON CONFLICT DO NOTHING
 """)
 

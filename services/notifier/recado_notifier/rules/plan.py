@@ -1,8 +1,10 @@
 """The second half of a decision: one delivery for each recipient and channel of a notice."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
+from urllib.parse import quote
 
 from recado.definitions.content import addressed, inbox_item
 from recado.definitions.recipients import not_understood
@@ -11,7 +13,8 @@ from recado.messages.ids import derive
 from recado.messages.text import BadInput
 from recado.rules.delivery import HISTORIC, SHADOW, NewDelivery, State
 from recado.rules.directory import Directory
-from recado.rules.secrets import mask_text
+from recado.rules.secret_copies import copies_in, secret_finder
+from recado.rules.secrets import mask_text, secrets_in
 from recado.rules.tasks import PRIORITIES, NewFailure, NewTask
 from recado_notifier.rules.linking import link
 from recado_notifier.rules.notices import Notice
@@ -34,6 +37,8 @@ class Plan:
     version: int
     directory: Directory
     shadow: bool = False
+    listed: Collection[str] = ()
+    """What the project says of its secret fields."""
     inbox: list[dict[str, Any]] = field(default_factory=list)
     deliveries: list[NewDelivery] = field(default_factory=list)
     tasks: list[NewTask] = field(default_factory=list)
@@ -64,6 +69,10 @@ class Plan:
             for channel in notice.channels or notice.notification.channels:
                 delivery_id = notice.delivery_id(recipient, channel)
                 self._deliver(_Delivery(delivery_id, notice, recipient, channel, shared))
+        if len(self.inbox) > items and (secrets := secrets_in(shared["event"], self.listed)):
+            among = secret_finder({*secrets, *(quote(secret, safe="") for secret in secrets)})
+            for item in self.inbox[items:]:
+                item["secrets"] = sorted(copies_in(item["data"], among)) or None
         if notice.notification.outcomes or notice.notification.fallbacks:
             planned = self.inbox[items:], self.deliveries[rows:], self.tasks[tasks:]
             self.tasks += link(notice, *planned, self.now, shadow=self.shadow)

@@ -13,7 +13,7 @@ from recado.messages.whatsapp import (
 )
 from recado.rules.conversations import MARKETING, SOURCE, Conversation, announcement
 from recado.rules.phone_content import choice_in
-from recado.rules.secrets import MASK, mask
+from recado.rules.secrets import MASK, mask_received
 from recado.store import conversations
 from recado.store.sql import Tx
 from recado_whatsapp import opt_outs, rules
@@ -157,7 +157,9 @@ def _row(inbound: Inbound, message: MessageReceived, conversation: Conversation)
         "channel": message.channel,
         "direction": "in",
         "state": "received",
-        "content": mask({name: value for name, value in _content(message).items() if value}),
+        "content": mask_received(
+            {name: value for name, value in _content(message).items() if value}
+        ),
         "provider": inbound.provider,
         "provider_id": message.id,
         "event_id": message.id,

@@ -1,16 +1,12 @@
 """A run remembers the secrets that it has seen, to hide them under whatever name they turn up."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote
 
+from recado.rules.secret_copies import copies_in, secret_finder
 from recado.rules.secrets import mask, mask_copies, mask_text, secrets_in
 from recado_workflow.engine.turn import Turn
-
-_FEW = 50
-_PREFIX = 4
-"""No secret that `secrets_in` finds is shorter."""
 
 
 def remember_secrets(turn: Turn) -> None:
@@ -18,25 +14,25 @@ def remember_secrets(turn: Turn) -> None:
     run = turn.run
     _search(turn)
     if run.state.secrets and turn.children:
-        among = _finder(run.state.secrets)
+        among = secret_finder(run.state.secrets)
         for child in turn.children:
-            child.state.secrets = _copied(child.trigger["data"], among)
+            child.state.secrets = copies_in(child.trigger["data"], among)
 
 
 def copied_secrets(turn: Turn, value: Any) -> list[str]:
     """The run's secrets that the value holds."""
     _search(turn)
     secrets = turn.run.state.secrets
-    return sorted(_copied(value, _finder(secrets))) if secrets else []
+    return sorted(copies_in(value, secret_finder(secrets))) if secrets else []
 
 
 def masked_reason(turn: Turn, reason: str) -> str:
-    return mask_text(_hide(reason, _finder(turn.run.state.secrets)), turn.project.app.secrets)
+    return mask_text(_hide(reason, secret_finder(turn.run.state.secrets)), turn.project.app.secrets)
 
 
 def masked_log(turn: Turn) -> list[object]:
     listed, secrets = turn.project.app.secrets, turn.run.state.secrets
-    entries, among = mask(turn.log, listed), _finder(secrets)
+    entries, among = mask(turn.log, listed), secret_finder(secrets)
     for entry in entries:
         for part in entry.keys() & ("input", "output") if secrets else ():
             entry[part] = _hide(entry[part], among)
@@ -54,28 +50,6 @@ def _search(turn: Turn) -> None:
     turn.searched = len(turn.log)
     for secret in secrets_in(seen, turn.project.app.secrets):
         run.state.secrets |= {secret, quote(secret, safe="")}
-
-
-def _finder(secrets: Collection[str]) -> Callable[[str], set[str]]:
-    """What finds the secrets in a text, at a cost that doesn't grow with their number."""
-    if len(secrets) <= _FEW:
-        return lambda text: {secret for secret in secrets if secret in text}
-    lengths = defaultdict(set)
-    for secret in secrets:
-        lengths[secret[:_PREFIX]].add(len(secret))
-    return lambda text: {
-        piece
-        for start in range(len(text))
-        for length in lengths.get(text[start : start + _PREFIX], ())
-        if (piece := text[start : start + length]) in secrets
-    }
-
-
-def _copied(value: Any, among: Callable[[str], set[str]]) -> set[str]:
-    if isinstance(value, dict | list):
-        items = value.values() if isinstance(value, dict) else value
-        return {secret for item in items for secret in _copied(item, among)}
-    return among(str(value))
 
 
 def _hide(value: Any, among: Callable[[str], set[str]]) -> Any:
