@@ -138,6 +138,9 @@ class TestThroughMeta:
         desk.message(
             desk.send(phone, {"template": TEMPLATE | {"category": "utility"}}), "delivered"
         )
+        utility = ("--template", "aviso", "--category", "utility")
+        desk.system.cli("conversation", "send", phone, *utility)
+        desk.message(wait_until(lambda: desk.fake.to(phone)[2:])[0].message_id, "delivered")
         for late in (False, True):
             desk.fake.fail(131047, to=phone, late=late)
             assert "marketing" in desk.message(desk.send(phone, both), "skipped")["reason"]

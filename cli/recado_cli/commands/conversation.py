@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from recado.messages.text import BadInput
-from recado.messages.whatsapp import Content, TemplateUse
+from recado.messages.whatsapp import Category, Content, TemplateUse
 from recado.rules.conversations import Status
 from recado.store.sql import Tx
 from recado.store.versions import Catalog
@@ -87,18 +87,21 @@ def send(
     text: Annotated[str | None, typer.Argument(metavar="[TEXT]")] = None,
     template: Annotated[str | None, typer.Option(help="For outside the 24-hour window.")] = None,
     language: Annotated[str | None, typer.Option(show_default="the project's locale")] = None,
+    category: Annotated[Category | None, typer.Option(help="The template's.")] = None,
     param: Annotated[list[str] | None, typer.Option(help="The template's, in order.")] = None,
     sms: Annotated[bool, typer.Option("--sms", help="Send an SMS.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Send a message as an operator."""
-    if (param or language) and not template:
-        raise BadInput("--param and --language go with --template")
+    if (param or language or category) and not template:
+        raise BadInput("--param, --language and --category go with --template")
 
     async def queue(tx: Tx) -> ops.Queued:
         catalog = Catalog()
         spoken = language or (await catalog.project(tx, None)).app.locale
-        use = TemplateUse(name=template, language=spoken, params=param or []) if template else None
+        use = None
+        if template:
+            use = TemplateUse(name=template, language=spoken, params=param or [], category=category)
         content = Content(text=text, template=use)
         return await ops.send(tx, catalog, operator(), who, content, "sms" if sms else "whatsapp")
 
