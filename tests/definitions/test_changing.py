@@ -8,7 +8,7 @@ import pytest
 
 from recado.definitions import InvalidProject, build
 from tests.api.callers import client, signed_in
-from tests.support.shop import event, failures, inbox, person, set_up, settle
+from tests.support.shop import end_timers, event, failures, inbox, person, set_up, settle
 from tests.support.waiting import wait_until
 from tests.support.web import web
 
@@ -176,12 +176,13 @@ def test_an_old_name_is_not_given_to_another(running, names):
     assert (result.returncode, "both are defined" in result.stderr) == (1, True)
 
 
-def test_digests_throttles_and_failures_carry_over(running, names):
+def test_delays_digests_throttles_and_failures_carry_over(running, names):
     a, _, _ = names
     kinds = {
         "digest": 'digest: 1h\ninbox: {title: "{{ digest.count }} juntos"}\n',
         "throttle": "throttle: 1h\ninbox: {title: Uno}\n",
         "failure": 'inbox: {title: "{{ data.missing }}"}\n',
+        "delay": "delay: 1h\ninbox: {title: Luego}\n",
     }
 
     def project(prefix, key=False):
@@ -204,9 +205,10 @@ def test_digests_throttles_and_failures_carry_over(running, names):
     applied(running, project(f"{a}-new", key=True))
     deliver(running, event(f"{a}.digest", to=ana), event(f"{a}.throttle", to=ana))
     running.cli("failed", "retry", failures(running, first[2])[0]["id"])
-    running.query("UPDATE tasks SET due_at = now() WHERE lane = 'timers' RETURNING 1")
+    end_timers(running)
     settle(running)
-    assert sorted(item["title"] for item in inbox(running, ana)) == ["2 juntos", "Arreglado", "Uno"]
+    titles = sorted(item["title"] for item in inbox(running, ana))
+    assert titles == ["2 juntos", "Arreglado", "Luego", "Uno"]
 
 
 def test_a_flow_keeps_its_keys_and_settings_and_its_runs_still_notify(running, names):
@@ -278,6 +280,26 @@ def test_schedules_and_expiries_carry_over(running, names):
     assert (history[0], history[-1]) == ("skipped", "emitted")
     running.cli("schedule", "resume", b)
     wait_until(lambda: listed(running, "schedule", "history", b)[0]["outcome"] == "emitted")
+
+
+def test_mending_a_renamed_connection_reaches_the_runs_that_wait_on_it(running, names):
+    a, b, _ = names
+
+    def project(name, url, key=""):
+        wait = f"first: {{wait: {{event: {a}.go, timeout: 1h}}}}"
+        call = f"call: {{http: {{connection: {name}, method: GET, path: /healthz}}}}"
+        return {
+            "recado.yaml": f'name: T\nconnections: {{{name}: {{url: "{url}", {key}}}}}',
+            f"flows/{a}.yaml": f"trigger: {{event: {a}}}\nsteps:\n  {wait}\n  {call}",
+        }
+
+    running.apply(KEPT | project(a, f"{running.api.url}/wrong"))
+    running.send(event(a))
+    running.wait_consumed("workflow")
+    applied(running, project(b, running.api.url, f"renamed_from: {a}"))
+    running.send(event(f"{a}.go"))
+    ended = "SELECT status FROM runs WHERE flow = %s AND finished_at IS NOT NULL"
+    assert wait_until(lambda: running.scalar(ended, a)) == "completed"
 
 
 def test_a_queued_job_runs_under_its_new_name(running, names):

@@ -7,7 +7,7 @@ from uuid import uuid4
 
 import pytest
 
-from tests.support.shop import event, inbox, person, set_up, settle
+from tests.support.shop import end_timers, event, inbox, person, set_up, settle
 from tests.support.waiting import wait_until
 
 
@@ -139,10 +139,7 @@ def test_a_delay_that_ended_while_its_definition_was_missing_is_replayed(running
     case.send(sent := case.event(to=(ana := person())))
     assert case.replay() == (0, {"delivered": [sent["id"]]})
     running.apply({})
-    running.query("""
-        UPDATE tasks SET due_at = now(), payload = CAST(jsonb_set(
-            CAST(payload AS jsonb), '{delay,until}', to_jsonb(now())) AS json)
-        WHERE lane = 'timers' RETURNING 1""")
+    end_timers(running)
     settle(running)
     case.define()
     assert case.replay() == (1, {})
@@ -160,3 +157,16 @@ def test_what_came_in_shadow_or_is_still_unread_is_left_out(running, case):
     assert case.replay() == (0, {"shadow": [shadowed["id"]], "unread": [unread["id"]]})
     running.notifier = running.start("notifier")
     wait_until(lambda: len(inbox(running, ana)) == 1)
+
+
+def test_an_audience_is_told_once(running, case):
+    ana, beto = person(), person()
+    running.cli("audience", "subscribe", case.name, ana["id"], beto["id"])
+    case.define()
+    case.send(sent := case.event(to=ana))
+    running.query("DELETE FROM notifications WHERE recipient_id = %s RETURNING 1", ana["id"])
+    case.define(f"audience: {case.name}")
+    assert case.replay() == (1, {})
+    settle(running)
+    assert case.replay() == (0, {"delivered": [sent["id"]]})
+    assert (len(inbox(running, ana)), len(inbox(running, beto))) == (0, 1)

@@ -85,6 +85,14 @@ def settle(system):
     wait_until(lambda: not system.scalar("SELECT count(*) FROM tasks"), 120)
 
 
+def end_timers(system):
+    """End every delay and digest now."""
+    system.query("""
+        UPDATE tasks SET due_at = now(), payload = CAST(jsonb_set(
+            CAST(payload AS jsonb), '{delay,until}', to_jsonb(now())) AS json)
+        WHERE lane = 'timers' RETURNING 1""")
+
+
 def inbox(system, recipient):
     """The data of a recipient's items, oldest first."""
     sql = "SELECT data FROM notifications WHERE recipient_id = %s ORDER BY created_at"

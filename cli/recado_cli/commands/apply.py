@@ -54,12 +54,12 @@ async def _apply(tx: Tx, folder: Project, *, dry_run: bool, force: bool) -> Resu
     catalog = versions.Catalog()
     version = await versions.newest(tx, lock=not dry_run)
     live = await catalog.project(tx, version) if version else None
-    new = successor(live, folder.files)
+    new = successor(live, folder)
     lost = await losses(tx, catalog, live, new) if live else []
     result = Result(changes(live, new), lost, bool(lost) and not force, version)
     if dry_run or result.refused:
         return result
-    published = await versions.publish(tx, folder.files, catalog)
+    published = await versions.replace(tx, live, new)
     result.version, result.applied = published.version, bool(published.changed)
     if result.applied:
         detail = {"version": published.version, "changed": published.changed}

@@ -42,7 +42,7 @@ def backtest(
     def compare(db: Connection, present: Present) -> Report:
         start, end = present.now - span, present.now
         events, people = stored.events(db, start, end), partial(stored.StoredPeople, db)
-        new = successor(present.project, edited.files)
+        new = successor(present.project, edited)
         report = replay(
             {"live": present.project, "edited": new}, events, start, end, people, examples
         )

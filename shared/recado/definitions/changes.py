@@ -26,14 +26,12 @@ class Change:
     """Those whose values differ."""
 
 
-def successor(live: Project | None, files: Mapping[str, str]) -> Project:
-    """The files as the version after `live`, whose renames it keeps. Raises `InvalidProject`."""
-    own = {name: text for name, text in files.items() if name != RENAMES_FILE}
-    project = build(own)
+def successor(live: Project | None, project: Project) -> Project:
+    """The project as the version after `live`, with its renames. Raises `InvalidProject`."""
     renames = Renames(live.files.get(RENAMES_FILE) if live else None)
     for noun, name, renamed_from, _ in project.declared():
         renames.join(noun, name, renamed_from, live.defined[noun] if live else ())
-    return build({**own, RENAMES_FILE: renames.as_stored()}) if renames else project
+    return build({**project.files, RENAMES_FILE: renames.as_stored()}) if renames else project
 
 
 def changes(live: Project | None, new: Project) -> list[Change]:

@@ -20,7 +20,8 @@ _CHOOSERS = text("SELECT count(DISTINCT recipient_id) FROM preferences WHERE not
 _WORK = text("""
     SELECT failed, about ->> 'notification' AS notification, about ->> 'channel' AS channel,
            about ->> 'job' AS job, about ->> 'flow' AS flow, count(*) AS items
-    FROM (SELECT false AS failed, about FROM tasks WHERE kind IN ('notification', 'job', 'run')
+    FROM (SELECT false AS failed, about FROM tasks
+          WHERE kind IN ('notification', 'job') OR kind = 'run' AND payload ->> 'do' = 'start'
           UNION ALL SELECT true, about FROM failures) AS work
     GROUP BY 1, 2, 3, 4, 5
 """)

@@ -76,18 +76,23 @@ async def renames(tx: Tx) -> Renames:
     return Renames(await tx.scalar(_RENAMES))
 
 
-async def publish(tx: Tx, files: Mapping[str, str], catalog: "Catalog | None" = None) -> Published:
+async def publish(tx: Tx, files: Mapping[str, str]) -> Published:
     """Make the files the live version, all at once. Raises `InvalidProject` for a mistake."""
-    version = await newest(tx, lock=True) or 0
-    live = await (catalog or Catalog()).project(tx, version) if version else None
-    new = successor(live, files)
+    project = build(files)
+    version = await newest(tx, lock=True)
+    live = await Catalog().project(tx, version) if version else None
+    return await replace(tx, live, successor(live, project))
+
+
+async def replace(tx: Tx, live: Project | None, new: Project) -> Published:
+    """Publish the successor of a live version that was read under the lock of `newest`."""
     before, after = live.files if live else {}, new.files
     changed = sorted(name for name in {*after, *before} if after.get(name) != before.get(name))
-    if changed:
-        version = await tx.scalar(_ADD, {"files": dump_json(after)})
-    if live and changed:
+    if not changed:
+        return Published(await tx.scalar(_NEWEST), changed)
+    if live:
         await merge(tx, live, new)
-    return Published(version, changed)
+    return Published(await tx.scalar(_ADD, {"files": dump_json(after)}), changed)
 
 
 class Catalog:

@@ -9,7 +9,6 @@ from typing import Any
 
 from recado.definitions import Notification
 from recado.definitions.content import addressed
-from recado.messages.cancels import CancelOn
 from recado.messages.text import BadInput
 from recado.rules import cancels
 from recado.rules.matching import counting_from
@@ -165,11 +164,7 @@ async def _no_longer_due(
             if limit and (delay.until if delay else event.time) + limit <= present.now:
                 late.add((number, place))
             if delay and delay.keys:
-                rivals = list(notice.notification.event)
-                on = CancelOn(
-                    keys=delay.keys, since=delay.since, triggers=[event.key], rivals=rivals
-                )
-                ways[number, place] = [[on]]
+                ways[number, place] = delay.cancellable(())
     known = await stored_cancels.reasons(tx, ways)
 
     def reason(number: int, place: int) -> Reason | None:
