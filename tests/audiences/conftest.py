@@ -28,6 +28,18 @@ audience: "{{ data.audience }}"
 digest: 1h
 inbox: {title: "{{ digest.count }} para {{ recipient.name }}"}
 """,
+    "notifications/sale.yaml": """
+event: sale.opened
+if: recipient.locale.startswith("pt")
+audience: "{{ data.audience }}"
+inbox: {title: Liquidação}
+""",
+    "notifications/visit.yaml": """
+event: visit.booked
+to: "{{ data.to }}"
+delay: {until: "{{ data.at }}", before: 1d}
+mail: {subject: Hasta mañana, body: Te esperamos.}
+""",
     "flows/relay.yaml": """
 trigger: {event: relay.asked}
 steps:

@@ -59,6 +59,33 @@ def test_someone_in_both_is_told_once_and_the_actor_not_at_all(club):
     assert "3 of 3 members" in story
 
 
+def test_an_if_is_asked_of_each_member_and_one_whom_it_failed_for_can_be_retried(club):
+    name, bia, ana, new = uuid4().hex, person(locale="pt-BR"), person(locale="es-MX"), person()
+    club.admin.post(f"/audiences/{name}/subscribe", json={"recipients": [bia, ana, new]})
+    club.send(sent := event("sale.opened", audience=name))
+    settle(club)
+
+    assert [len(inbox(club, each)) for each in (bia, ana, new)] == [1, 0, 0]
+    story = club.cli("why", sent["id"], "--to", ana["id"]).stdout
+    assert "its condition is false: recipient.locale" in " ".join(story.split())
+
+    club.send(event("recado.recipient.updated", id=new["id"], locale="pt"))
+    settle(club)
+    failure = club.scalar("SELECT id::text FROM failures WHERE event_id = %s", sent["id"])
+    club.cli("failed", "retry", failure)
+    wait_until(lambda: inbox(club, new))
+    assert [len(inbox(club, each)) for each in (bia, ana, new)] == [1, 0, 1]
+
+
+def test_why_says_that_a_reminder_came_too_late(club):
+    club.send(sent := event("visit.booked", to=(ana := person()), at="2026-01-01T10:00:00Z"))
+    settle(club)
+
+    assert not club.smtp.mails_to(ana["email"])
+    story = " ".join(club.cli("why", sent["id"]).stdout.split())
+    assert "the time that it reminds of has passed: 2026-01-01 10:00 UTC" in story
+
+
 def test_each_member_gets_one_digest_of_several_fan_outs(club):
     name, people = uuid4().hex, [person(name=n) for n in "AB"]
     club.admin.post(f"/audiences/{name}/subscribe", json={"recipients": people})

@@ -20,6 +20,7 @@ from recado_notifier.rules import delay, digest
 from recado_notifier.rules.notices import Notice, notice_again, notices_of
 from recado_notifier.rules.pacing import Pacing
 from recado_notifier.rules.plan import Plan
+from recado_notifier.rules.sifting import sift
 from recado_notifier.rules.throttle import Tally
 
 
@@ -56,6 +57,7 @@ class Notifier:
         notice.recipients = [r for r in named if not was_erased(erased, mark_of(r), time)]
         if notice.released_at is None:
             people.meet(notice.recipients, time)
+        sift(notice, people.directory, now)
         plan = Plan(now, 1, people.directory)
         for ready in self._pace(notice):
             plan.add(ready)

@@ -21,6 +21,7 @@ from recado_notifier.rules.delay import cancels_of
 from recado_notifier.rules.notices import Notice, notices_of
 from recado_notifier.rules.pacing import Pacing
 from recado_notifier.rules.plan import Plan
+from recado_notifier.rules.sifting import sift
 from recado_notifier.timing.holding import mark_cancelled, pace
 
 
@@ -74,6 +75,8 @@ async def carry_out(
         await remember(tx, learned)
         learned = {}
     directory = await load_directory(tx, ids, (notice.event.as_of for notice in notices))
+    for notice in notices:
+        sift(notice, directory, present.now)
     if paced:
         notices = await pace(tx, Pacing(present.now, directory, shadow), notices)
     plan = Plan(present.now, present.version, directory, shadow, present.project.app.secrets)

@@ -35,6 +35,8 @@ async def _replan(service: Service, tx: Tx, task: Task) -> Outcome | None:
     notice.cancellable = cancellable_in(payload)
     if channel:
         notice.recipients, notice.channels = [Recipient(**payload["recipient"])], (channel,)
+    elif "recipient" in payload:
+        notice.recipients = [Recipient(**payload["recipient"])]
     else:
         notice.told = payload["told"]
         told = set(notice.told)

@@ -26,6 +26,7 @@ from recado_notifier.rules.content import withdrawn
 from recado_notifier.rules.digest import without_cancelled
 from recado_notifier.rules.fallback import Earlier
 from recado_notifier.rules.plan import ADDRESSES
+from recado_notifier.rules.sifting import too_late
 from recado_notifier.timing import store as timing
 
 
@@ -81,6 +82,12 @@ async def look_up(catalog: Catalog, check: CancelCheck, tx: Tx, claimed: Sequenc
         task.context = Known(project, directory, earlier, found[task.id])
 
 
+def appointment_of(task: Task) -> datetime | None:
+    """The time that a reminder must leave before."""
+    at = task.payload.get("appointment")
+    return datetime.fromisoformat(at) if at else None
+
+
 def addressee(task: Task, address_wait: timedelta) -> Addressee | Outcome:
     """Whom the task's message goes to, or why there is none to send now."""
     known: Known = task.context
@@ -91,6 +98,8 @@ def addressee(task: Task, address_wait: timedelta) -> Addressee | Outcome:
         obstacle := fallback.obstacle(after, earlier.get(after["id"]), task.claimed_at)
     ):
         return obstacle
+    if (at := appointment_of(task)) and (reason := too_late(at, task.claimed_at)):
+        return Skipped(reason)
     name, channel = task.payload["notification"], task.payload["channel"]
     notification = project.notification_called(name)
     if notification is None or channel not in notification.channels:

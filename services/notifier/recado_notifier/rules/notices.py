@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from recado.definitions import Notification, Project
-from recado.definitions.content import event_scope
+from recado.definitions.content import event_scope, may_hold
 from recado.definitions.recipients import read_except, read_to, roles_asked
 from recado.messages.addresses import BareAddress, Recipient, distinct
 from recado.messages.cancels import Cancellable
@@ -52,6 +52,10 @@ class Notice:
     cancellable: Cancellable = ()
     cancelled: str | None = None
     """Why nobody is told after all."""
+    undecided: list[tuple[Recipient, str]] = field(default_factory=list)
+    """Those of whom its `if` couldn't be asked, and why."""
+    appointments: dict[str, datetime] = field(default_factory=dict)
+    """By recipient's identity, the time that its delay comes `before`."""
 
     @property
     def is_paced(self) -> bool:
@@ -142,7 +146,7 @@ def address(notice: Notice) -> Notice:
         return notice
     reading = "if"
     try:
-        if condition and not condition.holds(notice.scope):
+        if condition and not may_hold(notice.notification, notice.scope):
             notice.note("skipped", f"its condition is false: {condition.source}")
             return notice
         reading = "except"

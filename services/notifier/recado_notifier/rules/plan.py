@@ -61,6 +61,8 @@ class Plan:
             shared["cancel_on"] = notice.cancellable
         if notice.mistakes and not notice.cancelled:
             self._fail_notice(notice, shared)
+        for recipient, reason in notice.undecided:
+            self._fail_recipient(notice, shared, recipient, mask_text(reason))
         items, rows, tasks = len(self.inbox), len(self.deliveries), len(self.tasks)
         for recipient in notice.recipients:
             known = self.directory.complete(recipient, notice.event.as_of)
@@ -142,21 +144,41 @@ class Plan:
         if len(notice.mistakes) > _MISTAKES_SHOWN:
             reason += f"; and {len(notice.mistakes) - _MISTAKES_SHOWN:,} more"
         reason = mask_text(reason)
-        self.failures.append(
-            {
-                "id": derive(notice.key, notice.notification.stored_as),
-                "kind": "notification",
-                "lane": REPLAN_LANE,
-                "shared": shared,
-                "payload": {"told": [*notice.told, *(r.identity for r in notice.recipients)]},
-                "event_id": notice.event.id,
-                "source": notice.event.source,
-                "about": {"notification": notice.notification.name},
-                "cause": "template",
-                "reason": reason,
-            }
-        )
+        told = [*notice.told, *(r.identity for r in notice.recipients)]
+        failure_id = derive(notice.key, notice.notification.stored_as)
+        self.failures.append(_unplanned(failure_id, notice, shared, {"told": told}, reason))
         notice.note("failed", reason)
+
+    def _fail_recipient(
+        self, notice: Notice, shared: dict[str, Any], recipient: Recipient, reason: str
+    ) -> None:
+        """By themselves, since a retry of the whole notice wouldn't reach an audience's member."""
+        failure_id, to = notice.delivery_id(recipient, "if"), recipient.label
+        payload = {"recipient": recipient, "told": []}
+        self.failures.append(_unplanned(failure_id, notice, shared, payload, reason, to=to))
+        notice.note("failed", reason, to=to)
+
+
+def _unplanned(
+    failure_id: str,
+    notice: Notice,
+    shared: dict[str, Any],
+    payload: dict[str, Any],
+    reason: str,
+    **about: str,
+) -> NewFailure:
+    return {
+        "id": failure_id,
+        "kind": "notification",
+        "lane": REPLAN_LANE,
+        "shared": shared,
+        "payload": payload,
+        "event_id": notice.event.id,
+        "source": notice.event.source,
+        "about": {"notification": notice.notification.name, **about},
+        "cause": "template",
+        "reason": reason,
+    }
 
 
 @dataclass(slots=True)
@@ -192,17 +214,17 @@ class _Delivery:
         }
 
     def task(self, lane: str) -> NewTask:
-        recipient = self.recipient
+        payload: dict[str, Any] = {"recipient": self.recipient, "channel": self.channel}
+        appointments = self.notice.appointments
+        if appointments and (at := appointments.get(self.recipient.identity)):
+            payload["appointment"] = at.isoformat()
         return {
             "id": self.id,
             "kind": "delivery",
             "lane": lane,
             "priority": PRIORITIES[self.notice.notification.priority],
             "shared": self.shared,
-            "payload": {
-                "recipient": recipient,
-                "channel": self.channel,
-            },
+            "payload": payload,
             "too_late_at": self.too_late_at,
             "event_id": self.notice.event.id,
             "source": self.notice.event.source,

@@ -1,0 +1,71 @@
+"""Who of a notice's recipients is left out, once their details are known."""
+
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from recado.definitions.content import addressed, holds_for
+from recado.messages.addresses import Recipient
+from recado.messages.text import BadInput
+from recado.rules.digests import DIGEST
+from recado.rules.directory import Directory
+from recado_notifier.rules.notices import Notice
+
+
+def sift(notice: Notice, directory: Directory, now: datetime) -> None:
+    """Leave out those for whom its `if` is false, and those whose appointment has passed.
+
+    The `if` is asked once, before any delay. The appointment is looked at after it too.
+    """
+    notification = notice.notification
+    asks = notification.asks_of_each and not (notice.released_at or notice.channels)
+    # A digest is about several events, each of which was in time when it was gathered.
+    reminds = notification.is_reminder and DIGEST not in notice.event.attributes
+    if not (asks or reminds) or notice.historic or notice.cancelled:
+        return
+    named, told = notice.recipients, list(notice.told)
+    notice.recipients, notice.told = [], told
+    for recipient in named:
+        known = directory.complete(recipient, notice.event.as_of)
+        if (not asks or _is_wanted(notice, recipient, known)) and (
+            not reminds or _is_in_time(notice, recipient, known, now)
+        ):
+            notice.recipients.append(recipient)
+        else:
+            told.append(recipient.identity)
+
+
+def too_late(appointment: datetime, now: datetime) -> str | None:
+    """Why a reminder isn't sent any more."""
+    if now < appointment:
+        return None
+    when = f"{appointment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+    return f"the time that it reminds of has passed: {when}"
+
+
+def _is_wanted(notice: Notice, recipient: Recipient, known: Recipient) -> bool:
+    condition = notice.notification.condition
+    assert condition is not None
+    try:
+        if holds_for(condition, notice.scope, known):
+            return True
+        notice.note("skipped", f"its condition is false: {condition.source}", to=recipient.label)
+    except BadInput as error:
+        notice.undecided.append((recipient, f"`if`: {error}"))
+    return False
+
+
+def _is_in_time(notice: Notice, recipient: Recipient, known: Recipient, now: datetime) -> bool:
+    delay, appointment = notice.notification.delay, None
+    assert delay is not None
+    with suppress(BadInput):  # Working out the delay reports it.
+        appointment = delay.appointment(addressed(notice.scope, known))
+    if appointment is None:
+        return True
+    if not (reason := too_late(appointment, now)):
+        notice.appointments[recipient.identity] = appointment
+    elif notice.channels:
+        notice.cancelled = reason  # The delivery that is being retried has a row to settle.
+    else:
+        notice.note("skipped", reason, to=recipient.label)
+        return False
+    return True
