@@ -2,12 +2,13 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
 from html import escape
 from importlib.resources import files
+from typing import Literal
 from zoneinfo import ZoneInfo
 
 from babel import Locale
@@ -38,10 +39,19 @@ _NAMES = (
     *("app", "data", "digest", "event", "recipient"),
     *("subject", "lang", "dir", "year", "unsubscribe"),
 )
-_FOOTER_VALUES = 4
+_LINK_VALUES = ("label", "url", "preferences_label", "preferences_url")
+_FOOTER_VALUES = 2 + len(_LINK_VALUES)
+_LINKS = (
+    f'<div class="footer"><a href="{slot(3)}">{slot(2)}</a> &nbsp;·&nbsp; '
+    f'<a href="{slot(5)}">{slot(4)}</a></div>'
+)
+"""For a layout that doesn't place them."""
 _MARKS = {"content": "\ufdd3", "preheader": "\ufdd4"}
 _MARKED = re.compile(r"\{\{-?\s*(content|preheader)\s*(?:\|\s*safe\s*)?-?\}\}")
 _INLINER = CSSInliner(keep_at_rules=True, load_remote_stylesheets=False)
+
+_Links = Literal["placed", "added"] | None
+"""Whether the layout placed a mail's unsubscribe links. None if the mail has none."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,17 +113,19 @@ class MailLayout:
         }
         layout_scope = Scope({**scope.names, **extras}, scope.locale, scope.timezone)
         values: list[str] = [str(year), app["name"]]
-        values += (unsubscribe["label"], unsubscribe["url"]) if unsubscribe else ("", "")
+        values += (unsubscribe[name] if unsubscribe else "" for name in _LINK_VALUES)
         body = take_values(markdown.parts(scope), values)
+        before_frame = len(values)
         frame = take_values(self._layout.parts(layout_scope), values)
+        links = _links_in(values[before_frame:], unsubscribe) if unsubscribe else None
         build = self._long if len(body) + len(frame) > LONG_OUTLINE else self._short
-        skeleton = build(body, frame, bool(unsubscribe), direction)
+        skeleton = build(body, frame, links, direction)
         return MailContent(line, *skeleton.fill(values, app))
 
     def _trial(self, source: str) -> str | None:
         """What would fail every mail in this layout."""
         try:
-            self._skeleton((), outline_of(source), False, "ltr")
+            self._skeleton((), outline_of(source), None, "ltr")
         except RenderError as error:
             return str(error)
         return None
@@ -132,10 +144,8 @@ class MailLayout:
         has_it = with_only if with_values_of(0) else with_values_of
         return max(bisect_left(range(len(lines)), True, key=has_it), 1)
 
-    def _skeleton(
-        self, body: Outline, frame: Outline, unsubscribe: bool, direction: str
-    ) -> Skeleton:
-        footer = f"© {slot(0)} {slot(1)}" + (f"\n{slot(2)}: {slot(3)}" if unsubscribe else "")
+    def _skeleton(self, body: Outline, frame: Outline, links: _Links, direction: str) -> Skeleton:
+        footer = f"© {slot(0)} {slot(1)}" + (f"\n{slot(2)}: {slot(3)}" if links else "")
         blocks, mistakes = parse(with_slots(body, _FOOTER_VALUES))
         if mistakes:
             _, message, suggestion = mistakes[0]
@@ -152,6 +162,8 @@ class MailLayout:
             .replace(_MARKS["preheader"], preheader)
             .replace(_MARKS["content"], content)
         )
+        if links == "added":
+            document = _with_links(document)
         try:
             return Skeleton(place_slots(_INLINER.inline(document), slots), text, slots)
         except InlineError as error:
@@ -181,6 +193,19 @@ def _themed(document: str, css: str) -> str:
     place = re.search(r"<style\b|</head\b|<body\b", document, re.IGNORECASE)
     at = place.start() if place else 0
     return f"{document[:at]}<style>{css}</style>{document[at:]}"
+
+
+def _links_in(printed: Sequence[str], unsubscribe: Mapping[str, str]) -> _Links:
+    """Judged by what the layout printed, since it may place them only under a condition."""
+    text = " ".join(printed)
+    placed = unsubscribe["url"] in text or unsubscribe["preferences_url"] in text
+    return "placed" if placed else "added"
+
+
+def _with_links(document: str) -> str:
+    end = re.search(r"</body\b|</html\b", document, re.IGNORECASE)
+    at = end.start() if end else len(document)
+    return f"{document[:at]}{_LINKS}{document[at:]}"
 
 
 def _built_in(name: str) -> str:
