@@ -208,6 +208,21 @@ def test_the_doctor_tells_a_new_installation_what_is_missing(system):
         assert words in troubles(found)
 
 
+@pytest.mark.parametrize(
+    ("url", "says"),
+    [(None, "mail has no unsubscribe links"), ("http://recado.example.com", "isn't https")],
+)
+def test_the_doctor_names_what_keeps_people_from_unsubscribing(system, url, says):
+    system.env.pop("RECADO_PUBLIC_URL", None)
+    system.env |= {"RECADO_SMTP_URL": "smtp://localhost"} | (
+        {"RECADO_PUBLIC_URL": url} if url else {}
+    )
+    _, found = doctor(system)
+    assert [f["level"] for f in found if says in f["says"] and "PUBLIC_URL" in f["says"]] == [
+        "warning"
+    ]
+
+
 def test_the_operators_rules_are_the_plain_ones_and_the_runbook_has_each():
     assert YAML(typ="safe").load(MONITORING / "prometheus-rule.yaml")["spec"] == RULES
     runbook = (ROOT / "docs/runbook.md").read_text(encoding="utf-8")

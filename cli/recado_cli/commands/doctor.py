@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from recado.rules.durations import parse_duration
 from recado.runtime.database import connect
+from recado.runtime.link_settings import LinkSettings
 from recado.runtime.logs import configure_logs
 from recado.runtime.settings import Settings
 from recado_api.ops.doctor import examine
@@ -67,10 +68,23 @@ def _configuration(settings: Settings) -> Iterator[Finding]:
                     "trouble", _ABOUT, mistake(each), "Mend it, or a service won't start."
                 )
             continue
+        if service == "notifier":
+            yield from _unsubscribe_links(own)
         for key in ("api_key", "admin_key") if service == "api" else ():
             if getattr(own, key) is None:
                 says = f"RECADO_{key.upper()} isn't set here. Without it, its routes are off."
                 yield Finding("warning", _ABOUT, says, "See that the api has it, if you use them.")
+
+
+def _unsubscribe_links(notifier: LinkSettings) -> Iterator[Finding]:
+    missing = [key for key in ("public_url", "secret_key") if getattr(notifier, key) is None]
+    for key in missing:
+        says = f"RECADO_{key.upper()} isn't set here. Without it, mail has no unsubscribe links."
+        yield Finding("warning", _ABOUT, says, "Give the notifier and the api the same one.")
+    url = notifier.public_url
+    if url and url.scheme != "https" and url.host not in ("localhost", "127.0.0.1"):
+        says = "RECADO_PUBLIC_URL isn't https, so mailbox providers show no unsubscribe button."
+        yield Finding("warning", _ABOUT, says, "Serve the api over https, and set that address.")
 
 
 def _show(finding: Finding) -> None:
