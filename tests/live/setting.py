@@ -27,6 +27,7 @@ inbox:
   data: {order: 7}
 """,
     "notifications/offers.yaml": "category: news\nmail: {subject: Ofertas, body: Hoy}\n",
+    "notifications/tips.yaml": "category: news\nopt_in: true\nmail: {subject: Tips, body: Hoy}\n",
     "notifications/reset-password.yaml": """
 label: Reset password
 critical: true
@@ -34,6 +35,17 @@ mail: {subject: Clave, body: Entra}
 """,
     "notifications/job-failed.yaml": "mail: {subject: Error, body: Falló}\n",
 }
+MOUNT = """async ([url, tokens, lang]) => {
+  const inbox = Object.assign(document.createElement("recado-inbox"), {lang});
+  inbox.token = async () => (tokens.length > 1 ? tokens.shift() : tokens[0]);
+  document.body.append(inbox);
+  await import(`${url}/widget/recado-inbox.js`);
+}"""
+
+
+def mount(page, live, *tokens, lang="en"):
+    page.evaluate(MOUNT, [live.near.url, list(tokens), lang])
+    return page.locator("[part=bell]")
 
 
 @contextmanager

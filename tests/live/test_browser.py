@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from recado_api.auth.users import CLOCK_SKEW
-from tests.live.setting import INBOX, KEY
+from tests.live.setting import INBOX, KEY, mount
 from tests.support.browser import open_page
 from tests.support.waiting import wait_until
 
@@ -23,12 +23,6 @@ ECHO = """([key, port, token, user]) => {
     .notification((notification) => (heard.notification = notification))
     .listen(".unread-count", (data) => (heard.count = data.unread_count));
   echo.private("App.Models.User.other").error((error) => (heard.refusal = error.status));
-}"""
-MOUNT = """async ([url, tokens, lang]) => {
-  const inbox = Object.assign(document.createElement("recado-inbox"), {lang});
-  inbox.token = async () => (tokens.length > 1 ? tokens.shift() : tokens[0]);
-  document.body.append(inbox);
-  await import(`${url}/widget/recado-inbox.js`);
 }"""
 
 
@@ -51,11 +45,6 @@ def npm_packages():
     if subprocess.run(["npm", "ls"], cwd=HERE, capture_output=True).returncode:
         subprocess.run(["npm", "ci"], cwd=HERE, check=True)
     return HERE / "node_modules"
-
-
-def mount(page, live, *tokens, lang="en"):
-    page.evaluate(MOUNT, [live.near.url, list(tokens), lang])
-    return page.locator("[part=bell]")
 
 
 def test_laravel_echo_hears_notifications_and_counts_and_reconnects(npm_packages, page, live, user):
@@ -116,6 +105,7 @@ def test_the_keyboard_alone_reads_deletes_and_pages(page, live, user):
     expect(badge).to_have_text("22")
     expect(page.get_by_role("button", name="Pedido 21")).to_be_focused()
     press("Tab", "Enter")
+    expect(page.get_by_role("button", name="Deshacer")).to_be_focused()
     expect(page.get_by_role("button", name="Pedido 20")).to_be_focused()
     expect(titles).to_have_count(20)
     page.get_by_role("button", name="Ver más").press("Enter")

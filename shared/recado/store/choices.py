@@ -1,5 +1,6 @@
 """Changing a recipient's choices, with those that are kept under their mail address."""
 
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -27,18 +28,29 @@ async def of(tx: Tx, holder: str) -> Preferences:
 
 
 async def change(
+    tx: Tx, project: Project, holder: str, choices: Choices, at: datetime | None
+) -> None:
+    """Make the choices. `at` is the time of an event's or an operator's, which yield to newer."""
+    await _save(tx, holder, choices, at, lambda chosen, newest: chosen.choose(project, newest))
+
+
+async def switch(tx: Tx, project: Project, holder: str, steps: Sequence[Choices]) -> None:
+    """Flip the person's switches, one step after the other."""
+
+    def flip(chosen: Chosen, _: Choices) -> None:
+        for step in steps:
+            chosen.switch(project, step)
+
+    await _save(tx, holder, {key: on for step in steps for key, on in step.items()}, None, flip)
+
+
+async def _save(
     tx: Tx,
-    project: Project,
     holder: str,
     choices: Choices,
     at: datetime | None,
-    *,
-    switches: bool = False,
+    make: Callable[[Chosen, Choices], None],
 ) -> None:
-    """Make the choices as `Chosen.choose` does, or else as `Chosen.switch` does.
-
-    `at` is the time of an event's or an operator's choices, which yield to newer ones.
-    """
     if not choices:
         return
     await recipients.lock_choices(tx, holder)
@@ -49,7 +61,7 @@ async def change(
     before = {key: row.enabled for key, row in rows.items()}
     paused = {key: row.paused_by for key, row in own.items() if row.paused_by and not row.enabled}
     chosen = Chosen(dict(before), dict(paused))
-    (chosen.switch if switches else chosen.choose)(project, choices)
+    make(chosen, choices)
     changes = {
         key: chosen.preferences.get(key)
         for key in {*choices, *before, *chosen.preferences}

@@ -74,7 +74,7 @@ async def change_preferences(ctx: Ctx, user: User, locale: Locale, request: Requ
     "/switches", response_model=Success[Overview], responses=_REFUSALS, openapi_extra=_BODY
 )
 async def flip_switches(ctx: Ctx, user: User, locale: Locale, request: Request) -> Response:
-    """Off stops all that is beneath a switch, and on gives back what off stopped."""
+    """In the order given. Off stops all that is beneath a switch, and on gives that back."""
     return await _save(ctx, user, locale, request, "switch")
 
 
@@ -103,8 +103,11 @@ async def _save(
         changes = {(choice.scope(project), choice.channel): choice.enabled for choice in given}
         if project is None or how == "replace":
             await recipients.choose(tx, user, changes, None, replace=how == "replace")
+        elif how == "choose":
+            await choices.change(tx, project, user, changes, None)
         else:
-            await choices.change(tx, project, user, changes, None, switches=how == "switch")
+            steps = [{(each.scope(project), each.channel): each.enabled} for each in given]
+            await choices.switch(tx, project, user, steps)
         return overview(project, await choices.of(tx, user), locale)
 
     return ok(await database.run(ctx.db, write, atomic=True), message="Preferences saved.")

@@ -118,7 +118,7 @@ async def _visit(ctx: Context, grant: Grant, change: Callable[[Visit], Choices] 
         visit = Visit(grant, project, await choices.of(tx, grant.holder))
         if change is None:
             return visit
-        await choices.change(tx, project, grant.holder, change(visit), None, switches=True)
+        await choices.switch(tx, project, grant.holder, [change(visit)])
         return Visit(grant, project, await choices.of(tx, grant.holder))
 
     return await database.run(ctx.db, work, atomic=change is not None)

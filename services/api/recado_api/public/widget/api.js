@@ -1,8 +1,11 @@
 // The api as one user calls it.
 
+const TIMEOUT_MS = 10_000;
+
 export class Api {
   #source;
   #token;
+  #asking = false;
 
   /** `token` is text, or a function that gives it and is asked again after a 401. */
   constructor(url, token, signal) {
@@ -11,14 +14,29 @@ export class Api {
     this.#source = typeof token === "function" ? token : () => token;
   }
 
-  /** The reply's JSON. A refusal throws an error with its `status`. */
+  /** The reply's JSON. A refusal throws an error with its `status`, and silence a TimeoutError. */
   async call(method, path, body) {
+    const request = new AbortController();
+    const reads = method === "GET";
+    // A change is seen through, even if the element or its page goes away.
+    const signal = reads ? AbortSignal.any([this.signal, request.signal]) : request.signal;
+    const options = { method, signal, keepalive: !reads, body: body && JSON.stringify(body) };
+    let timer;
+    const silence = new Promise((_, reject) => {
+      timer = setTimeout(() => {
+        // It may be the page's `token` function that doesn't answer, so that is asked again.
+        if (this.#asking) this.#token = undefined;
+        request.abort(new DOMException("The api didn't answer in time.", "TimeoutError"));
+        reject(request.signal.reason);
+      }, TIMEOUT_MS);
+    });
+    return Promise.race([this.#send(path, options), silence]).finally(() => clearTimeout(timer));
+  }
+
+  async #send(path, options) {
     const send = async (token) =>
       fetch(this.url + path, {
-        method,
-        signal: this.signal,
-        keepalive: method !== "GET",
-        body: body && JSON.stringify(body),
+        ...options,
         headers: { authorization: `Bearer ${await token}`, "content-type": "application/json" },
       });
     const used = (this.#token ??= this.#ask());
@@ -34,7 +52,8 @@ export class Api {
 
   #ask() {
     const token = Promise.resolve().then(() => this.#source());
-    token.catch(() => (this.#token = undefined));
+    this.#asking = true;
+    token.catch(() => (this.#token = undefined)).then(() => (this.#asking = false));
     return token;
   }
 }

@@ -3,23 +3,24 @@
 import { NOTIFICATION, UNREAD, follow } from "./live.js";
 
 const ITEMS = "/api/v1/me/notifications";
-const PREFERENCES = "/api/v1/me/preferences";
+const UNDO_MS = 6000;
 
 export class Inbox {
   items;
-  preferences;
   unread = 0;
   hasMore = false;
-  failed = false;
   #api;
-  #changed;
+  #failures;
   #pages = 1;
+  #pagesRead = 1;
   #turn = Promise.resolve();
   #refreshWaits = false;
+  /** By id, the timer of each delete that can still be undone, or null once it has been sent. */
+  #removals = new Map();
 
-  constructor(api, changed, arrived) {
+  constructor(api, failures, arrived) {
     this.#api = api;
-    this.#changed = changed;
+    this.#failures = failures;
     // A count follows every subscription and every change, so it is the one cue to read again.
     const hear = (event, data) => {
       if (event === NOTIFICATION) arrived(data);
@@ -33,14 +34,14 @@ export class Inbox {
   refresh() {
     if (this.#refreshWaits) return;
     this.#refreshWaits = true;
-    this.#inTurn(() => {
+    this.#turn = this.#turn.then(() => {
       this.#refreshWaits = false;
-      return this.#read();
+      return this.#failures.watch("items", this.#read(), () => this.refresh());
     });
   }
 
   more() {
-    this.#pages += 1;
+    this.#pages = this.#pagesRead + 1;
     this.refresh();
   }
 
@@ -57,22 +58,51 @@ export class Inbox {
     this.#change("POST", "/mark-all-read");
   }
 
+  /** The api can't bring an item back, so it is told only when the time to undo has passed. */
   remove(item) {
-    this.#change("DELETE", `/${item.id}`);
+    if (this.isRemoved(item)) return;
+    this.#removals.set(item.id, setTimeout(() => this.#delete(item.id), UNDO_MS));
   }
 
-  /** Read the preferences, after saving a choice if one is given. */
-  prefer(locale, choice) {
-    const path = `${PREFERENCES}?${new URLSearchParams({ locale })}`;
-    const request = choice ? ["PATCH", path, { preferences: [choice] }] : ["GET", path];
-    this.#inTurn(async () => (this.preferences = (await this.#api.call(...request)).data));
+  isRemoved(item) {
+    return this.#removals.has(item.id);
   }
 
-  async #change(method, path) {
-    // Sent at once, since a link may be about to leave the page. A 404 is another tab's delete.
-    const error = await this.#api.call(method, ITEMS + path).then(() => null, (error) => error);
-    if (error && error.status !== 404) this.#inTurn(() => Promise.reject(error));
-    else this.refresh();
+  canUndo(item) {
+    return Boolean(this.#removals.get(item.id));
+  }
+
+  undo(item) {
+    if (!this.canUndo(item)) return;
+    clearTimeout(this.#removals.get(item.id));
+    this.#removals.delete(item.id);
+  }
+
+  /** Send the deletes that are waiting, because the user is leaving. */
+  finishRemoving() {
+    for (const [id, timer] of this.#removals) if (timer) this.#delete(id);
+  }
+
+  #delete(id) {
+    clearTimeout(this.#removals.get(id));
+    this.#removals.set(id, null);
+    const deleting = this.#send("DELETE", `/${id}`).catch((error) => {
+      this.#removals.delete(id);
+      throw error;
+    });
+    this.#failures.watch(id, deleting, () => this.#delete(id));
+  }
+
+  #change(method, path) {
+    this.#failures.watch(path, this.#send(method, path), () => this.#change(method, path));
+  }
+
+  /** Sent at once, since a link may be about to leave the page. A 404 is another tab's delete. */
+  async #send(method, path) {
+    await this.#api.call(method, ITEMS + path).catch((error) => {
+      if (error.status !== 404) throw error;
+    });
+    this.refresh();
   }
 
   async #read() {
@@ -82,13 +112,6 @@ export class Inbox {
     this.items = [...new Map(items.map((item) => [item.id, item])).values()];
     this.unread = pages[0].meta.unread_count;
     this.hasMore = pages[0].meta.pagination.last_page > pages.length;
-  }
-
-  #inTurn(work) {
-    const settle = (error) => {
-      this.failed = Boolean(error);
-      if (!this.#api.signal.aborted) this.#changed(error);
-    };
-    this.#turn = this.#turn.then(work).then(() => settle(), settle);
+    this.#pagesRead = pages.length;
   }
 }

@@ -2,18 +2,29 @@
 
 import { Api } from "./api.js";
 import { element, icon, iconButton } from "./elements.js";
+import { Failures } from "./failures.js";
 import { Inbox } from "./inbox.js";
+import { Preferences } from "./preferences.js";
 import { styles } from "./styles.js";
 import { listView, preferencesView } from "./views.js";
 import { wordsFor } from "./words.js";
 
 const MARGIN = 8;
 
+/** By a double click's second click, something else may have come under the pointer. */
+function ignoreSecondClick(event) {
+  if (event.detail < 2 || event.target.closest("label")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
 class RecadoInbox extends HTMLElement {
   static observedAttributes = ["token", "api", "lang", "open"];
 
   #token;
   #inbox;
+  #preferences;
+  #failures;
   #session;
   #inPreferences = false;
   #badge = element("span", { part: "badge", "aria-hidden": "true" });
@@ -38,6 +49,7 @@ class RecadoInbox extends HTMLElement {
     this.attachShadow({ mode: "open" }).adoptedStyleSheets = [styles];
     this.shadowRoot.append(this.#bell, this.#status, this.#panel);
     this.addEventListener("keydown", (event) => this.#onKey(event));
+    this.#panel.addEventListener("click", ignoreSecondClick, { capture: true });
     // Set before this module had loaded, the property would hide the setter.
     if (Object.hasOwn(this, "token")) {
       this.#token = this.token;
@@ -70,6 +82,7 @@ class RecadoInbox extends HTMLElement {
     if (name === "open" && after === null) {
       this.#inPreferences = false;
       this.#inbox?.rewind();
+      this.#inbox?.finishRemoving();
     }
     this.#render();
   }
@@ -79,11 +92,19 @@ class RecadoInbox extends HTMLElement {
     const { signal } = (this.#session = new AbortController());
     const url = new URL(this.getAttribute("api") ?? new URL("..", import.meta.url), document.baseURI);
     const changed = (error) => {
+      if (signal.aborted) return;
       this.#render();
       if (error) this.#emit("error", error);
     };
     const arrived = (notification) => this.#emit("notification", notification);
-    this.#inbox = this.token ? new Inbox(new Api(url.href, this.token, signal), changed, arrived) : null;
+    const api = this.token ? new Api(url.href, this.token, signal) : null;
+    this.#failures = new Failures(changed);
+    this.#preferences = api && new Preferences(api, this.#failures);
+    const inbox = (this.#inbox = api && new Inbox(api, this.#failures, arrived));
+    const leave = () => inbox?.finishRemoving();
+    signal.addEventListener("abort", leave);
+    addEventListener("pagehide", leave, { signal });
+    document.addEventListener("visibilitychange", leave, { signal });
     this.#inPreferences = false;
     const closeFromOutside = (event) => {
       if (!event.composedPath().includes(this)) this.removeAttribute("open");
@@ -109,20 +130,22 @@ class RecadoInbox extends HTMLElement {
     if (!this.hasAttribute("open")) return;
     if (event.key === "Escape") return this.#toggle();
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    const titles = this.#titles();
-    if (step && titles.length) {
+    const rows = this.#rows();
+    if (step && rows.length) {
       event.preventDefault();
-      titles[this.#focusedRow() + step]?.focus();
+      rows[this.#focusedRow() + step]?.focus();
     }
   }
 
-  #titles() {
-    return [...this.#content.querySelectorAll("[part=title]")];
+  /** What takes the focus in each row: its title, or its undo button. */
+  #rows() {
+    return [...this.#content.querySelectorAll("li > [part=title], li > p > button")];
   }
 
   #focusedRow() {
-    const row = this.shadowRoot.activeElement?.closest("li");
-    return this.#titles().findIndex((title) => title.parentNode === row);
+    const [focused, rows] = [this.shadowRoot.activeElement, this.#rows()];
+    if (focused?.id === "more") return rows.length;
+    return rows.findIndex((each) => each.closest("li") === focused?.closest("li"));
   }
 
   #render() {
@@ -145,9 +168,10 @@ class RecadoInbox extends HTMLElement {
     const [inbox, inPreferences] = [this.#inbox, this.#inPreferences];
     const turnTo = (preferences) => () => {
       this.#inPreferences = preferences;
-      if (preferences) inbox?.prefer(words.tag);
+      if (preferences) this.#preferences?.read(words.tag);
       this.#render();
       this.#content.scrollTop = 0;
+      this.shadowRoot.getElementById(preferences ? "back" : "preferences").focus();
     };
     const header = [
       inPreferences && iconButton(words, "back", turnTo(false)),
@@ -156,25 +180,31 @@ class RecadoInbox extends HTMLElement {
       !inPreferences && iconButton(words, "preferences", turnTo(true)),
       iconButton(words, "close", () => this.#toggle()),
     ];
-    const onclick = () => (inPreferences ? inbox.prefer(words.tag) : inbox.refresh());
-    const retry = element("button", { id: "retry", onclick }, words.retry);
-    const alert = inbox?.failed && element("p", { part: "error", role: "alert" }, words.failed, retry);
+    const retry = element("button", { id: "retry", onclick: () => this.#failures.retry() }, words.retry);
+    const alert = this.#failures.any && element("p", { part: "error", role: "alert" }, words.failed, retry);
     this.#header.replaceChildren(...header.filter(Boolean));
     this.#content.replaceChildren(...[alert, this.#view(words)].flat().filter(Boolean));
   }
 
   #view(words) {
-    const inbox = this.#inbox;
-    if (!(this.#inPreferences ? inbox?.preferences : inbox?.items)) {
-      return !inbox?.failed && element("p", { part: "empty" }, words.loading);
+    const [inbox, preferences] = [this.#inbox, this.#preferences];
+    if (!(this.#inPreferences ? preferences?.overview : inbox?.items)) {
+      return !this.#failures.any && element("p", { part: "empty" }, words.loading);
     }
     if (this.#inPreferences) {
-      return preferencesView(words, inbox.preferences, (choice) => inbox.prefer(words.tag, choice));
+      return preferencesView(words, preferences, (flip) => preferences.flip(words.tag, flip));
     }
     return listView(words, inbox, {
       more: () => inbox.more(),
       read: (item) => inbox.read(item),
-      remove: (item) => inbox.remove(item),
+      remove: (item) => {
+        inbox.remove(item);
+        this.#render();
+      },
+      undo: (item) => {
+        inbox.undo(item);
+        this.#render();
+      },
       choose: (item, event) => {
         inbox.read(item);
         if (!this.#emit("select", item)) event.preventDefault();
@@ -185,12 +215,15 @@ class RecadoInbox extends HTMLElement {
   /** Where the focused control goes away, the focus stays on its row, or else on the panel. */
   #keepingFocus(redraw) {
     const [focused, scrolled] = [this.shadowRoot.activeElement, this.#content.scrollTop];
-    const row = focused?.id === "more" ? this.#titles().length : this.#focusedRow();
+    const row = this.#focusedRow();
     redraw();
     this.#content.scrollTop = scrolled;
     if (!focused || focused.isConnected) return;
-    const titles = this.#titles();
-    const heir = this.shadowRoot.getElementById(focused.id) ?? titles[Math.min(row, titles.length - 1)];
+    const rows = this.#rows();
+    const firstNew = focused.id === "more" ? rows[row] : null;
+    const same = this.shadowRoot.getElementById(focused.id);
+    const shown = same?.closest(".gone") ? null : same;
+    const heir = firstNew ?? shown ?? rows[Math.min(row, rows.length - 1)];
     (heir ?? this.#panel).focus({ preventScroll: true });
   }
 

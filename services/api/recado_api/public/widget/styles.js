@@ -10,6 +10,8 @@ styles.replaceSync(`
   --muted: var(--recado-muted, light-dark(#5d6573, #a0a8b6));
   --line: var(--recado-border, light-dark(#e7e9ee, #2e333d));
   --wash: color-mix(in srgb, var(--ink) 6%, transparent);
+  --target: 32px;
+  --gap: 4px;
 }
 :host([hidden]), [hidden] { display: none !important; }
 :host([theme=light]) { color-scheme: light; }
@@ -29,7 +31,7 @@ svg {
 [part=bell], [part=action] { display: grid; place-items: center; flex: none; }
 [part=bell] { position: relative; width: 40px; height: 40px; border-radius: 50%; }
 [part=bell] svg { width: 24px; height: 24px; }
-[part=action] { width: 32px; height: 32px; border-radius: 8px; color: var(--muted); }
+[part=action] { width: var(--target); height: var(--target); border-radius: 8px; color: var(--muted); }
 [part=bell]:hover, [aria-expanded=true], [part=action]:hover, [part=more]:hover { background: var(--wash); }
 [part=badge] {
   position: absolute; top: 0; left: 21px; min-width: 18px; padding: 0 5px; border-radius: 9px;
@@ -62,18 +64,25 @@ li:hover { background: var(--wash); }
 [part=title]:focus-visible::after { outline: 2px solid var(--accent); outline-offset: -2px; }
 [part=body] { margin-top: 2px; color: var(--muted); white-space: pre-line; }
 time { display: block; margin-top: 6px; font-size: 12px; color: var(--muted); }
-.actions { position: absolute; right: 10px; bottom: 3px; display: flex; gap: 2px; }
+/* As wide as both buttons, so that a second tap where "read" was doesn't reach the link. */
+.actions { position: absolute; right: 10px; bottom: 3px; display: flex; justify-content: end; gap: var(--gap); width: calc(2 * var(--target) + var(--gap)); }
+.gone { visibility: hidden; }
+[part~=removed] > p { position: absolute; inset: 0 16px 0 24px; display: flex; align-items: center; gap: 8px; color: var(--muted); }
+[part~=removed] > p > button { min-height: var(--target); padding: 0 8px; border-radius: 8px; font-weight: 600; color: var(--accent); }
 @media (hover: hover) { li:not(:hover, :focus-within) .actions { opacity: 0; } }
 [part=more] { width: 100%; padding: 12px; font-weight: 600; color: var(--accent); outline-offset: -2px; }
 
 [part=empty] { display: grid; justify-items: center; gap: 4px; padding: 48px 24px; color: var(--muted); text-align: center; }
 [part=empty] b { color: var(--ink); }
 [part=empty] svg { width: 52px; height: 52px; margin-bottom: 8px; padding: 13px; border-radius: 50%; background: var(--wash); }
-[part=error] { position: sticky; top: 0; z-index: 1; display: flex; justify-content: space-between; padding: 10px 16px; background: color-mix(in srgb, #dc2644 14%, var(--paper)); }
-[part=error] button { font-weight: 600; text-decoration: underline; }
+[part=error] { position: sticky; top: 0; z-index: 1; display: flex; align-items: center; justify-content: space-between; padding: 4px 16px; background: color-mix(in srgb, #dc2644 14%, var(--paper)); }
+[part=error] button { min-height: var(--target); font-weight: 600; text-decoration: underline; }
 
 fieldset { display: flex; flex-wrap: wrap; gap: 8px 20px; min-width: 0; margin: 0; padding: 14px 16px; border: 0; }
 fieldset:first-of-type { background: color-mix(in srgb, var(--ink) 3%, transparent); }
+fieldset.nested { margin-inline-start: 20px; }
+.nested legend { font-weight: 400; }
+fieldset p { width: 100%; font-size: 12px; color: var(--muted); }
 legend { float: left; width: 100%; padding: 0; font-weight: 600; }
 legend small { float: right; font-size: 12px; font-weight: 400; color: var(--muted); }
 label { display: flex; align-items: center; gap: 8px; min-height: 24px; color: var(--muted); cursor: pointer; }
@@ -84,6 +93,14 @@ input {
 }
 input:checked { background-color: var(--accent); background-position: right; }
 fieldset:disabled label { opacity: .6; cursor: default; }
+@media (pointer: coarse), (max-width: 480px) {
+  :host { --target: 44px; --gap: 8px; }
+  header { padding-block: 4px; }
+  time { margin: 16px 0 4px; }
+  fieldset { row-gap: 0; padding-bottom: 4px; }
+  fieldset p { padding-bottom: 10px; }
+  label, [part=more] { min-height: var(--target); }
+}
 @media (forced-colors: active) { input { appearance: auto; } [part=dot] { background: CanvasText; } }
 @media (prefers-reduced-motion: no-preference) {
   [part=panel] { transition: opacity .12s, translate .12s; @starting-style { opacity: 0; translate: 0 -4px; } }
