@@ -170,3 +170,14 @@ def test_an_audience_is_told_once(running, case):
     settle(running)
     assert case.replay() == (0, {"delivered": [sent["id"]]})
     assert (len(inbox(running, ana)), len(inbox(running, beto))) == (0, 1)
+
+
+def test_a_member_of_an_audience_who_has_cancelled_since_is_passed_by(running, case):
+    ana, beto = person(), person()
+    running.cli("audience", "subscribe", case.name, ana["id"], beto["id"])
+    case.send(case.event(ago=30, to=None), case.event(ago=5, suffix=".paid", user=ana["id"]))
+    cancel = f'{{event: {case.name}.paid, match: {{data.user: "{{{{ recipient.id }}}}"}}}}'
+    case.define(f"audience: {case.name}\ndelay: 10m\ncancel_on: {cancel}")
+    assert f"audience {case.name}: 2" in case.cli("--yes").stdout
+    settle(running)
+    assert (len(inbox(running, ana)), len(inbox(running, beto))) == (0, 1)

@@ -96,7 +96,8 @@ async def _run(settings: Settings, catalog: Catalog, what: Replay, *, sends: boo
 
 def _as_json(report: Report) -> dict[str, object]:
     left_out = {reason: asdict(events) for reason, events in report.left_out.items()}
-    return {"replayed": report.replayed, "outcomes": dict(report.outcomes), "left_out": left_out}
+    sent = {"replayed": report.replayed, "outcomes": dict(report.outcomes)}
+    return {**sent, "audiences": report.audiences, "left_out": left_out}
 
 
 def _print(what: Replay, report: Report) -> None:
@@ -107,6 +108,8 @@ def _print(what: Replay, report: Report) -> None:
     print_table(["Events", "Are", "For example"], rows)
     if report.outcomes:
         say(f"It would come to: {_outcomes(report)}")
+    for name, members in report.audiences.items():
+        say(f"Members of the audience {name}: {members:,}")
 
 
 def _row(events: Events, words: str) -> list[str]:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
@@ -14,8 +14,8 @@ from recado.rules import cancels
 from recado.rules.matching import counting_from
 from recado.rules.secrets import masked_paths
 from recado.runtime.transactions import MOST_ROWS
+from recado.store import audiences, trace
 from recado.store import cancels as stored_cancels
-from recado.store import trace
 from recado.store.directory import load as load_directory
 from recado.store.sql import Tx
 from recado.store.versions import Catalog, Present
@@ -28,6 +28,7 @@ from recado_notifier.rules.missed import Reason, missed, value_at, work_of
 from recado_notifier.rules.notices import Notice
 
 EXAMPLES = 10
+_NEVER = datetime.max.replace(tzinfo=UTC)
 
 Transact = Callable[[Callable[[Tx], Awaitable[Any]]], Awaitable[Any]]
 
@@ -49,6 +50,8 @@ class Report:
     replayed: Events = field(default_factory=Events)
     outcomes: Counter[str] = field(default_factory=Counter)
     """What came of those, such as `mail queued`."""
+    audiences: dict[str, int] = field(default_factory=dict)
+    """The members of each audience that a fan-out goes through."""
     left_out: dict[Reason, Events] = field(default_factory=dict)
 
 
@@ -74,6 +77,8 @@ async def replay(transact: Transact, catalog: Catalog, what: Replay) -> Report:
             if isinstance(decision, Notice):
                 report.replayed.add(event_id)
                 report.outcomes.update(_outcome(n) for n in decision.notes if "by" not in n)
+                if (name := decision.audience) and name not in report.audiences:
+                    report.audiences[name] = await transact(partial(audiences.size, audience=name))
             else:
                 report.left_out.setdefault(decision, Events()).add(event_id)
     return report
@@ -91,16 +96,16 @@ class _LaterCancels:
         shapes = defaultdict(set)
         for shape in (shape for each in notification.cancel_on or () for shape in each.shapes):
             shapes[shape.type].add(shape)
-        found = await store.events(
-            tx, shapes, after, datetime.max.replace(tzinfo=after.time.tzinfo)
-        )
-        for event in found:
-            self.newest |= {c.key: [c] for c in cancels.cancels_in(event, shapes[event.type])}
+        page = await store.events(tx, shapes, after, _NEVER)
+        found = [c for e in page.values() for c in cancels.cancels_in(e, shapes[e.type])]
+        self.newest |= {cancel.key: [cancel] for cancel in found}
+        # A fan-out's members are planned later, by the notifier, which looks only there.
+        await stored_cancels.add(tx, found)
+        for event in page.values():
             paths = [path.split(".") for shape in shapes[event.type] for path in shape.paths]
-            values = [value_at(event.as_json(), path) for path in paths]
-            if next(masked_paths(values), None):
+            if next(masked_paths([value_at(event.as_json(), path) for path in paths]), None):
                 self.masked_at = event.time
-        return Cursor(found[-1].time, found[-1].key) if found else None
+        return max(page, default=None)
 
 
 async def _batch(
@@ -111,34 +116,26 @@ async def _batch(
     if present.version != what.version:
         raise BadInput("the definitions changed meanwhile. Run it again: nothing is sent twice")
     notification, project = what.notification, present.project
-    found = await store.with_traces(
-        tx, await store.events(tx, notification.event, after, what.before)
-    )
+    page = await store.events(tx, notification.event, after, what.before)
+    found = await store.with_traces(tx, page.values())
     open_work = await store.open_work(tx, {id_ for each in found for id_ in work_of(each, project)})
     decided: dict[int, Notice | Reason] = {}
     rows = 0
     for number, stored in enumerate(found):
-        # The history doesn't say when Kafka got it, which was no earlier than this.
-        time = stored.event.time
-        decision = (
-            "historic"
-            if present.is_historic(time, time)
-            else missed(stored, notification, project, open_work)
-        )
-        decided[number] = decision
-        rows += (
-            len(decision.recipients) * len(notification.channels)
-            if isinstance(decision, Notice)
-            else 0
-        )
+        # The history doesn't say when Kafka got it, which was no earlier than its own time.
+        if present.is_historic(stored.event.time, stored.event.time):
+            decided[number] = "historic"
+            continue
+        decision = decided[number] = missed(stored, notification, project, open_work)
+        if isinstance(decision, Notice):
+            rows += len(decision.recipients) * len(notification.channels)
         if rows > MOST_ROWS:
             break
     notices = {number: each for number, each in decided.items() if isinstance(each, Notice)}
     decided |= await _no_longer_due(tx, present, later, notices)
     await _send(tx, present, what.actor, [n for n in decided.values() if isinstance(n, Notice)])
-    last = found[len(decided) - 1].event if decided else None
     results = [(found[number].event.id, decision) for number, decision in decided.items()]
-    return Cursor(last.time, last.key) if last else None, results
+    return max([*page][: len(decided)], default=None), results
 
 
 async def _no_longer_due(

@@ -1,7 +1,7 @@
 """What a replay reads: the event history, and what the notifier made of each event."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from recado_notifier.rules.missed import Stored
 BATCH = 200
 
 _PAGE = text(f"""
-    SELECT page.body FROM unnest(CAST(:types AS text[])) AS wanted, LATERAL (
+    SELECT page.* FROM unnest(CAST(:types AS text[])) AS wanted, LATERAL (
         SELECT time, key, body FROM events
         WHERE type = wanted AND time >= :time AND time < :before AND (time, key) > (:time, :key)
         ORDER BY time, key LIMIT {BATCH}) AS page
@@ -40,13 +40,18 @@ async def take_turn(tx: Tx) -> None:
     await tx.execute(_TAKE_TURN)
 
 
-async def events(tx: Tx, types: Collection[str], after: Cursor, before: datetime) -> list[Event]:
+async def events(
+    tx: Tx, types: Collection[str], after: Cursor, before: datetime
+) -> dict[Cursor, Event]:
     """The next few, oldest first, with their secrets masked."""
-    bodies = await tx.scalars(_PAGE, {"types": list(types), "before": before, **after._asdict()})
-    return [event_from_json(body) for body in bodies]
+    rows = await tx.execute(_PAGE, {"types": list(types), "before": before, **after._asdict()})
+    return {
+        Cursor(time, key): event_from_json(body | {"time": time.isoformat()})
+        for time, key, body in rows
+    }
 
 
-async def with_traces(tx: Tx, found: Sequence[Event]) -> list[Stored]:
+async def with_traces(tx: Tx, found: Collection[Event]) -> list[Stored]:
     notes: dict[tuple[str, str], list[dict[str, Any]]] = defaultdict(list)
     read = set()
     rows = await tx.execute(_TRACE, {"events": [event.id for event in found]})
