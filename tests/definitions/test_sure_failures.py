@@ -47,6 +47,9 @@ def problems(files):
         (note("sms: 'Entra en {{ app.frontend_url }}/pedidos'"), 4, "is not set"),
         (note("mail: {subject: Hola, body: '[Ver](/pedidos)'}"), 4, "needs `frontend_url`"),
         (note("mail: {subject: Hola, body: Hola, reply_to: soporte}"), 4, "not a mail address"),
+        (note(MAIL[:-1] + ", attachments: {filename: a.pdf, content: a.pdf}}"), 4, "not base64"),
+        ({"notifications/n.yaml": "inbox: {title: a, link: 'app://{{ data.id }}'}"}, 1, "http(s)"),
+        (flow("a: {emit: {type: ''}}"), 3, "needs a `type`"),
         (flow("a: {sleep: {until: '08:00'}}"), 3, "needs a date"),
         (flow("a: {for_each: {in: trigger.data.rows, steps: {b: {sleep: 1s}}}}"), 3, "{{ trigger"),
         (flow("a: {for_each: {in: rojo, steps: {b: {sleep: 1s}}}}"), 3, "must give a list"),
@@ -96,7 +99,8 @@ def test_what_can_work_is_accepted(files):
 @pytest.mark.parametrize(
     ("text", "advice"),
     [
-        ("mail: {subject: Hola, body: Hola, cc: a@example.com}", "the keys here are: "),
+        ("mail: {subject: Hola, body: Hola, cc: a@example.com}", "each person gets a mail"),
+        ("mail: {subject: Hola, body: Hola, color: rojo}", "the keys here are: "),
         ("mail: {subject: Hola, body: Hola, priority: high}", "indent it less, level with `mail`"),
         (MAIL + "\nreply_to: a@example.com", "indent it under `mail`"),
     ],

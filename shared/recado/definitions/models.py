@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self, get_args
+from typing import Any, ClassVar, Self, get_args
 
 from pydantic import BaseModel, ModelWrapValidatorHandler, ValidationError, model_validator
 from pydantic.json_schema import SkipJsonSchema
@@ -37,6 +37,9 @@ class Source:
 
 class Model(BaseModel, frozen=True, extra="forbid"):
     """A section of a file. A new key is a new field; rules across keys go in `key_flaws`."""
+
+    INSTEAD: ClassVar[Mapping[str, str]] = {}
+    """What to do in place of a key that people expect here, and that there isn't."""
 
     @classmethod
     def key_flaws(cls, keys: Collection[str]) -> Iterable[Flaw]:
@@ -75,6 +78,8 @@ class Model(BaseModel, frozen=True, extra="forbid"):
         if not flaw.is_unknown_key:
             return flaw
         *around, key = flaw.path
+        if not around and key in cls.INSTEAD:
+            return replace(flaw, suggestion=cls.INSTEAD[str(key)], is_unknown_key=False)
         if around and key in cls.known_keys():
             advice = f"indent it less, level with `{around[0]}`"
             return replace(flaw, suggestion=advice, is_unknown_key=False)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -62,6 +62,11 @@ def _names_files(tree: Tree) -> Tree:
 
 
 class Mail(Fallback, frozen=True):
+    INSTEAD: ClassVar[Mapping[str, str]] = {
+        **dict.fromkeys(("cc", "bcc"), "each person gets a mail of their own: add them to `to`"),
+        "from": "set `mail_from` in recado.yaml, or use `reply_to`",
+    }
+
     subject: fields.Text
     template: fields.MarkdownFile | None = None
     body: fields.Markdown | None = None

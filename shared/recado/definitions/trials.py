@@ -1,20 +1,22 @@
 """Templates that would fail whatever the event holds, found by reading or by trying them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 
 from recado.definitions.kinds import LAYOUT_FILES
-from recado.definitions.models import parts_in
-from recado.definitions.notifications import NAMES, Mail
+from recado.definitions.models import parts_in, reads_in
+from recado.definitions.notifications import NAMES, Inbox, Mail
 from recado.definitions.problems import Flaw, KeyPath
 from recado.definitions.project import Project
 from recado.definitions.schedules import Schedule
+from recado.definitions.steps import Emit
 from recado.definitions.waits import period
 from recado.messages.text import BadInput
 from recado.messages.times import read_instant
 from recado.render.errors import did_you_mean
 from recado.render.expressions import Condition, Scope, Template, Tree
+from recado.render.links import link_from
 from recado.render.mail import MailLayout
 from recado.rules.calendar import next_after
 
@@ -27,6 +29,7 @@ _TIMES = ("until", "expires_at")
 _NEVER_PROSE = (*_TIMES, "key", "in", "audience", "match")
 _BARE = re.compile(r"(data|trigger|steps|vars|recipient)(\.\w+)+|event\.(id|subject|time)")
 _FOR_PEOPLE = re.compile(r"\{\{[^{}]*\|\s*(date|time|datetime)\s*\}\}")
+_SCHEME = re.compile(r"[a-zA-Z][\w+.-]*:(//)?")
 _SOME_DAY = datetime(2024, 1, 1, tzinfo=UTC)
 _INSTANTS_TRIED = 3
 
@@ -106,6 +109,21 @@ def _flaws(part: object, path: KeyPath, key: str | None, scope: Scope) -> Iterat
         if (to := part.reply_to) and not to.reads and to.source.strip() and "@" not in to.source:
             advice = "write it like Soporte <ayuda@example.com>"
             yield Flaw("`reply_to` is not a mail address", advice, (*path, "reply_to"))
+        if not any(reads_in(part.attachments)):
+            advice = 'give it in the event, as in "{{ data.invoice }}"'
+            yield from _refused(lambda: part.files(scope), advice, (*path, "attachments"))
+    elif isinstance(part, Inbox) and part.link and (scheme := _SCHEME.match(part.link.source)):
+        advice = "start it with https:// or /, and put any other address in `data`"
+        yield from _refused(lambda: link_from([f"{scheme[0]}x"]), advice, (*path, "link"))
+    elif isinstance(part, Emit) and not part.type.source.strip():
+        yield Flaw("an event needs a `type`", "write it like order.paid", path)
+
+
+def _refused(attempt: Callable[[], object], advice: str, path: KeyPath) -> Iterator[Flaw]:
+    try:
+        attempt()
+    except BadInput as error:
+        yield Flaw(str(error), advice, path)
 
 
 def _misread(
