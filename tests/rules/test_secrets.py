@@ -214,3 +214,12 @@ def test_not_secrets_exempts_a_field_and_the_longest_entry_decides():
         "folio": MASK,
     }
     assert mask_text("pin=4821 code=4821", listed[1:]) == f"pin=4821 code={MASK}"
+
+
+def test_the_history_masks_a_secret_that_an_events_own_text_repeats():
+    data = {"nip": "4821", "user": 4821, "text": "Tu NIP es 4821"}
+    assert mask_event({"data": data}, ())["data"] == {
+        "nip": MASK,
+        "user": 4821,
+        "text": f"Tu NIP es {MASK}",
+    }

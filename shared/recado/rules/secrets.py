@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import quote, unquote
 
+from recado.rules.secret_copies import secret_finder
 from recado.rules.secret_signs import (
     has_secret_word,
     is_secret,
@@ -74,15 +75,29 @@ def mask(
 
 
 def mask_event(event: dict[str, Any], listed: Collection[str]) -> dict[str, Any]:
-    """As the history keeps it. A flow's secrets are masked under whatever name it gave them."""
+    """As the history keeps it: without its secrets, and without their copies in its data."""
     masked: dict[str, Any] = mask(event, listed)
     if type(masked["data"]) is str:
         masked["data"] = mask_text(masked["data"], listed)
-    if COPIED in event:
-        copied = list(_copied(event[COPIED]))
-        for part in masked.keys() & ("data", "subject"):
-            masked[part] = mask_copies(masked[part], copied)
-    return masked
+    if masked == event:
+        return masked
+    # A field that only equals a secret, as an id may equal a PIN, is no copy unless a flow says so.
+    anywhere = secret_finder(set(_copied(event.get(COPIED, ""))))
+    in_texts = secret_finder(set(secrets_in(event, listed)))
+
+    def among(text: str) -> set[str]:
+        return in_texts(text) if " " in text or "/" in text else anywhere(text)
+
+    return masked | {p: hide_copies(masked[p], among) for p in masked.keys() & ("data", "subject")}
+
+
+def hide_copies(value: Any, among: Callable[[str], set[str]]) -> Any:
+    """Like `mask_copies`, for secrets so many that a `secret_finder` looks for them."""
+    if isinstance(value, dict):
+        return {name: hide_copies(item, among) for name, item in value.items()}
+    if isinstance(value, list):
+        return [hide_copies(item, among) for item in value]
+    return mask_copies(value, among(str(value)))
 
 
 def copied_attribute(secrets: Collection[str]) -> dict[str, str]:

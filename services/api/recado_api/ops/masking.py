@@ -105,7 +105,7 @@ def _readable(encoded: str | None, listed: Collection[str]) -> str | None:
         return None
     raw = b64decode(encoded)
     try:
-        whole = dump_json(masked(load_json(raw), listed))
+        whole = dump_json(masked_with_copies(load_json(raw), listed))
     except BadInput:
         # NULs, as in UTF-16, would hide the names from the masking.
         whole = raw.decode(errors="replace").replace("\0", "")

@@ -1,11 +1,10 @@
 """A run remembers the secrets that it has seen, to hide them under whatever name they turn up."""
 
-from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote
 
 from recado.rules.secret_copies import copies_in, secret_finder
-from recado.rules.secrets import mask, mask_copies, mask_text, secrets_in
+from recado.rules.secrets import hide_copies, mask, mask_text, secrets_in
 from recado_workflow.engine.turn import Turn
 
 
@@ -27,7 +26,9 @@ def copied_secrets(turn: Turn, value: Any) -> list[str]:
 
 
 def masked_reason(turn: Turn, reason: str) -> str:
-    return mask_text(_hide(reason, secret_finder(turn.run.state.secrets)), turn.project.app.secrets)
+    return mask_text(
+        hide_copies(reason, secret_finder(turn.run.state.secrets)), turn.project.app.secrets
+    )
 
 
 def masked_log(turn: Turn) -> list[object]:
@@ -35,7 +36,7 @@ def masked_log(turn: Turn) -> list[object]:
     entries, among = mask(turn.log, listed), secret_finder(secrets)
     for entry in entries:
         for part in entry.keys() & ("input", "output") if secrets else ():
-            entry[part] = _hide(entry[part], among)
+            entry[part] = hide_copies(entry[part], among)
         if entry["status"] == "failed":
             entry["output"]["error"] = mask_text(entry["output"]["error"], listed)
     return list(entries)
@@ -50,11 +51,3 @@ def _search(turn: Turn) -> None:
     turn.searched = len(turn.log)
     for secret in secrets_in(seen, turn.project.app.secrets):
         run.state.secrets |= {secret, quote(secret, safe="")}
-
-
-def _hide(value: Any, among: Callable[[str], set[str]]) -> Any:
-    if isinstance(value, dict):
-        return {name: _hide(item, among) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_hide(item, among) for item in value]
-    return mask_copies(value, among(str(value)))
