@@ -59,7 +59,7 @@ def test_emit_starts_other_flows_and_notify_asks_the_notifier():
     won, asked = World(main, other=other).go(n=3).emitted
     assert (won["type"], won["data"], won["causationid"]) == ("lead.won", {"n": 3}, "e0")
     assert (asked["type"], asked["subject"]) == ("recado.notify", "welcome")
-    assert asked["data"] == {"data": {"n": 3}, "to": 7}
+    assert (asked["data"]["data"], asked["data"]["to"]) == ({"n": 3}, 7)
 
 
 def test_an_http_step_has_three_tries_of_ninety_seconds():

@@ -10,11 +10,12 @@ from recado.definitions import Project
 from recado.messages.events import Event, read_time
 from recado.messages.ids import derive
 from recado.messages.text import BadInput
+from recado.rules.directory import Directory
 from recado.rules.runs import ACTIVE, Mode, Signal
 from recado.rules.sends import outbox_id
 from recado.rules.tasks import NewTask
 from recado_cli.simulate.history import History
-from recado_workflow.engine.advancing import advance
+from recado_workflow.engine.advancing import advance, go_on_with
 from recado_workflow.engine.starting import new_run, qualify, reason_not_to_start
 from recado_workflow.engine.state import Reply, Run
 from recado_workflow.engine.turn import Change, Turn
@@ -56,8 +57,13 @@ class Simulation(ABC):
     def take_turn(self, run_id: str, news: Sequence[Signal]) -> None:
         turn = self._turn(self.runs[run_id])
         kept = advance(turn, news, list(self._history.answers(turn.run)))
+        while turn.wanted:
+            go_on_with(turn, self._look_up(turn.wanted))
         self._commit(turn)
         self._post(kept)
+
+    def _look_up(self, ids: Collection[str]) -> Directory:
+        return Directory()
 
     def _settle(self) -> None:
         while self._due:

@@ -8,6 +8,8 @@ from typing import Any, Protocol
 
 from recado.messages.ids import derive
 from recado.messages.whatsapp import Choice, ConsentChanged, Inbound, MessageReceived, Send
+from recado.rules import erasure
+from recado.rules.cancels import whole
 from recado.rules.conversations import (
     MARKETING,
     Conversation,
@@ -20,6 +22,7 @@ from recado.rules.outcomes import Done, Failed, Skipped
 from recado.rules.phone_content import choices
 from recado.rules.phones import is_user_id
 from recado.rules.runs import Signal
+from recado_cli.simulate.people import People
 from recado_cli.simulate.stage import Stage
 from recado_cli.simulate.taps import Shown, as_reported
 from recado_whatsapp import rules
@@ -37,8 +40,8 @@ class Runs(Protocol):
 class Phones:
     runs: Runs
 
-    def __init__(self, stage: Stage) -> None:
-        self._stage = stage
+    def __init__(self, stage: Stage, people: People) -> None:
+        self._stage, self._people = stage, people
         self._conversations: dict[str, Conversation] = {}
         """By id, phone and user id."""
         self._opt_outs: dict[tuple[str, str], str | None] = {}
@@ -67,11 +70,18 @@ class Phones:
 
     def send(self, send: Send, **details: Any) -> Done | Skipped | Failed:
         to, now = self.open(send.to), self._stage.now
+        chosen = self._people.directory.preferences.get(send.recipient_id or "", {})
+        if rules.is_to_erased(send, now, self._people.erased):
+            return Skipped(erasure.REASON)
+        if reason := whole(self._stage.cancels.reasons(send.cancel_on)):
+            return Skipped(reason)
         spared = self.runs.family(to.by_run)
         if end := rules.dismissal(send, to, spared, self._inside(to)):
             self.runs.post(end)
             return Skipped(end["value"])
         if reason := rules.objection(send, to, self._opt_outs.get((send.channel, to.id)), spared):
+            return Skipped(reason)
+        if reason := rules.turned_off(send, [to.id], chosen):
             return Skipped(reason)
         if error := rules.interruption(send, to, spared):
             return error

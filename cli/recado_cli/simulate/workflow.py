@@ -1,7 +1,7 @@
 """The simulated flows, joined to the other simulated services."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from functools import partial
 
@@ -9,15 +9,19 @@ from recado.messages.events import NOTIFY, Event, event_from_json
 from recado.messages.topics import WHATSAPP
 from recado.messages.whatsapp import Send
 from recado.rules import outbox
+from recado.rules.cancels import of_run
+from recado.rules.directory import Directory
 from recado.rules.outcomes import Done, Failed, Skipped
 from recado.rules.retries import Again, judge
 from recado.rules.runs import ACTIVE, Signal
 from recado.rules.tasks import NewTask
 from recado_cli.simulate.calls import Calls, policy_of
 from recado_cli.simulate.flows import VERSION, Simulation
+from recado_cli.simulate.people import People
 from recado_cli.simulate.phones import Phones
 from recado_cli.simulate.stage import Stage
 from recado_whatsapp.effects import Effects
+from recado_workflow.engine.cancels import cancels_among
 from recado_workflow.engine.starting import CONVERSATION, new_run
 from recado_workflow.engine.state import Reply, Run
 from recado_workflow.engine.turn import Change, Turn
@@ -26,13 +30,15 @@ from recado_workflow.engine.turn import Change, Turn
 class Workflow(Simulation):
     """News only queues up. `catch_up` acts on it."""
 
-    def __init__(self, stage: Stage, phones: Phones, calls: Calls) -> None:
+    def __init__(self, stage: Stage, people: People, phones: Phones, calls: Calls) -> None:
         super().__init__(stage.project, stage.now)
         self._stage, self._phones, self._calls = stage, phones, calls
+        self._people = people
         self._started_in: dict[str, list[str]] = defaultdict(list)
 
     def consume(self, event: Event) -> None:
         self.now = self._stage.now
+        self._stage.cancels.add(cancels_among(self.project, [event]))
         self._consume(event)
 
     def catch_up(self) -> None:
@@ -90,7 +96,18 @@ class Workflow(Simulation):
         if run.status == "failed":
             self._stage.record("failure", f"step {run.step}: {run.reason}", **about)
         elif run.status == "cancelled":
+            self._stage.cancels.add([of_run(run.id, run.reason, self.now)])
             self._stage.record("unsent", f"its run was cancelled: {run.reason}", **about)
+
+    def _tell_failed(self, run: Run, news: Sequence[Signal]) -> None:
+        super()._tell_failed(run, news)
+        if run.status == "cancelled":
+            self._stage.cancels.add([of_run(run.id, run.reason, self.now)])
+
+    def _look_up(self, ids: Collection[str]) -> Directory:
+        for id_ in ids:
+            self._people.recall(id_)
+        return self._people.directory
 
     def _withdraw(self, task_ids: Collection[str]) -> None:
         super()._withdraw(task_ids)
@@ -131,6 +148,7 @@ class Workflow(Simulation):
 
     def _send(self, send: Send) -> None:
         about = {"flow": send.about["flow"], "channel": send.channel, "cause": send.event_id}
+        about["to"] = send.recipient_id
         outcome, to = self._phones.send(send, **about), self._phones.open(send.to)
         effects = Effects(self._stage.now)
         if not isinstance(outcome, Done):

@@ -31,10 +31,12 @@ class World:
         people: People | None = None,
     ) -> None:
         stage, people = Stage(project, now, keep), people or People()
-        self.stage, self.phones = stage, Phones(stage)
+        self.stage, self.phones = stage, Phones(stage, people)
         self.deliveries = Deliveries(stage, people, self.phones)
         self._notifier = Notifier(stage, people, self.deliveries)
-        self._workflow = self.phones.runs = Workflow(stage, self.phones, Calls(stage, stubs or {}))
+        self._workflow = self.phones.runs = Workflow(
+            stage, people, self.phones, Calls(stage, stubs or {})
+        )
         self._scheduler = Scheduler(stage, self._workflow)
         self._seen: dict[str, datetime] = {}
 

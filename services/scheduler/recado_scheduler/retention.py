@@ -160,8 +160,10 @@ RULES = {
         lookup=_live_expiries,
     ),
     "delay_keys": Rule(f"NOT {_open('t.task')}"),
+    # A message may wait for a few days, and then be retried for as long as it is listed.
     "cancels": Rule("""
-        t.stored_at < :now - :receipts AND NOT EXISTS (SELECT FROM delay_keys WHERE key = t.key)
+        t.stored_at < :now - greatest(:receipts, :failed + interval '7 days')
+        AND NOT EXISTS (SELECT FROM delay_keys WHERE key = t.key)
     """),
     "throttles": Rule("t.kept_until < :now"),
     "digests": Rule(f"NOT {_open('t.id')}"),

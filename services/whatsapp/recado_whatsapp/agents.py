@@ -17,8 +17,9 @@ from recado.runtime.commands import read_commands
 from recado.runtime.metrics import RECORDS, count
 from recado.runtime.records import Reject, recorded_at, reject
 from recado.runtime.service import Service
-from recado.store import receipts
+from recado.store import receipts, recipients
 from recado.store.sql import Tx
+from recado_whatsapp import rules
 from recado_whatsapp.conversations import store
 from recado_whatsapp.effects import Effects
 from recado_whatsapp.receiving import statuses
@@ -36,6 +37,7 @@ async def obey(service: Service, records: Sequence[Record]) -> None:
 
 async def _take(service: Service, tx: Tx, items: Sequence[_Item]) -> None:
     present = await service.catalog.present(tx)
+    erased = await _to_erased(tx, items)  # First, as an erasure takes its locks in this order.
     await store.take_turn(tx)
     # A record older than the receipts can't be told from a replay.
     recent = [c for record, c in items if recorded_at(record) > present.now - receipts.RETENTION]
@@ -50,11 +52,23 @@ async def _take(service: Service, tx: Tx, items: Sequence[_Item]) -> None:
     effects = Effects(present.now)
     await statuses.take_statuses(tx, reports, effects)
     await take_replies(tx, sorted(replies, key=lambda each: each.update.at), effects)
-    await orders.accept(tx, present, [c for c in new if isinstance(c, Send)], effects)
+    sends = [command for command in new if isinstance(command, Send)]
+    await orders.drop_erased(tx, [send for send in sends if send.id in erased], effects)
+    await orders.accept(tx, present, [send for send in sends if send.id not in erased], effects)
     await effects.write(tx)
     count(tx, RECORDS.labels("new"), len(new))
     count(tx, RECORDS.labels("duplicate"), len(recent) - len(new))
     count(tx, RECORDS.labels("too_old"), len(items) - len(recent))
+
+
+async def _to_erased(tx: Tx, items: Sequence[_Item]) -> set[str]:
+    """The ids of the messages whose recipient was erased while they were on their way."""
+    sends = [(c, recorded_at(record)) for record, c in items if isinstance(c, Send)]
+    if not sends:
+        return set()
+    marks = {rules.erasure_mark(send) for send, _ in sends}
+    erased = await recipients.erased_at(tx, marks, min(send.as_of or at for send, at in sends))
+    return {send.id for send, at in sends if rules.is_to_erased(send, at, erased)}
 
 
 def _key(command: WhatsappCommand) -> str:

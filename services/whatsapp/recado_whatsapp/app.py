@@ -3,6 +3,7 @@
 from functools import partial
 
 from recado.messages.topics import WHATSAPP
+from recado.runtime.cancels import CancelCheck
 from recado.runtime.database import connect
 from recado.runtime.kafka import Publisher
 from recado.runtime.lanes import transactional_lane
@@ -25,13 +26,14 @@ async def run(settings: Settings) -> None:
         connect(settings) as db,
         Publisher(settings) as publisher,
         Watermark(settings, READERS) as watermark,
+        CancelCheck(settings) as check,
         open_providers(settings) as senders,
     ):
         service = Service("whatsapp", settings, db)
         service.consume([WHATSAPP], partial(obey, service))
         for channel, sender in senders.items():
-            service.serve(phone_lane(channel, settings, sender))
-        service.serve(phone_lane(SIMULATED, settings, None))
+            service.serve(phone_lane(channel, settings, service, check, sender))
+        service.serve(phone_lane(SIMULATED, settings, service, check, None))
         service.serve(transactional_lane(early.LANE, service.transactions, take_early_status))
         service.serve(outbox_lane(publisher))
         service.every(0.5, "questions", partial(time_out, service.transactions, watermark))

@@ -1,10 +1,12 @@
 """What may be sent, what a reply answers, and which way a message's state may move."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime, timedelta
 
 from recado.messages.whatsapp import Content, MessageReceived, Send
+from recado.rules import consent
 from recado.rules.conversations import AFTERTHOUGHTS, WINDOW, Conversation
+from recado.rules.erasure import address_mark, was_erased
 from recado.rules.outcomes import Failed, Skipped
 from recado.rules.runs import Signal
 
@@ -57,6 +59,30 @@ def objection(
     if conversation.status == "blocked" and not (run_of(send) in spared or send.critical):
         return "the conversation is blocked"
     return None
+
+
+def turned_off(
+    send: Send, conversation_ids: Collection[str], chosen: consent.Preferences
+) -> str | None:
+    """Why the recipient's choices stop it. A reply in a conversation that they began goes."""
+    if (what := send.choosable) is None or send.reply_in in conversation_ids:
+        return None
+    return consent.objection(
+        chosen,
+        what.notification,
+        send.channel,
+        opt_in=what.opt_in,
+        critical=send.critical,
+        category=what.category,
+    )
+
+
+def erasure_mark(send: Send) -> str:
+    return send.recipient_id or address_mark(send.to)
+
+
+def is_to_erased(send: Send, ordered_at: datetime, erased: Mapping[str, datetime]) -> bool:
+    return was_erased(erased, erasure_mark(send), send.as_of or ordered_at)
 
 
 def template_of(content: Content) -> Content | None:

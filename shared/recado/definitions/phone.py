@@ -12,7 +12,7 @@ from recado.definitions.models import Model
 from recado.definitions.problems import Flaw, Flawed
 from recado.messages import whatsapp as wire
 from recado.messages.text import BadInput
-from recado.render.expressions import Scope, Template
+from recado.render.expressions import Scope, Template, Tree
 from recado.rules.phone_content import fit
 
 Fill = Callable[[Template], str]
@@ -89,6 +89,7 @@ Params = Annotated[
     _map_or(Mapping[str, fields.Text], tuple[fields.Text, ...], "array"),
 ]
 Header = Annotated[Media | Template, _map_or(Media, fields.Text, "string")]
+To = Annotated[Tree | Template, _map_or(fields.DataMap, fields.Text, "string", "number")]
 
 
 class Whatsapp(Model, frozen=True):
@@ -183,8 +184,10 @@ class Sms(Whatsapp, frozen=True):
 
 
 class WhatsappStep(Whatsapp, frozen=True):
-    to: fields.Text | None = None
-    """A number, a recipient with a `phone`, or a conversation's id. Otherwise the trigger's."""
+    to: To | None = None
+    """A number, a recipient, or a conversation's id. Otherwise the trigger's conversation."""
+    critical: bool = False
+    """Sent whatever the recipient's preferences say, as a critical notification is."""
 
 
 class SmsStep(Sms, WhatsappStep, frozen=True):
@@ -206,7 +209,7 @@ class Handover(Model, frozen=True):
     assign: fields.Text | None = None
     block: bool = False
     release: bool = False
-    to: fields.Text | None = None
+    to: To | None = None
 
     @model_validator(mode="after")
     def _does_one_thing(self) -> Self:

@@ -15,6 +15,7 @@ from recado.definitions.problems import Flaw
 from recado.definitions.renames import RENAMES_FILE, Noun, Renames
 from recado.definitions.schedules import Schedule, ScheduleFile
 from recado.definitions.timetable import Place, placed_schedules, schedules_of
+from recado.definitions.waits import Awaited
 from recado.render.mail import MailLayout
 from recado.rules.matching import Shape
 from recado.rules.quiet import Hours
@@ -115,8 +116,12 @@ class Project:
     @cached_property
     def cancel_shapes(self) -> Mapping[str, Sequence[Shape]]:
         """By event type, what the notifications' `cancel_on` look at."""
-        awaited = (one for each in self.notifications.values() for one in each.cancel_on or ())
-        return _by_event(((s.type,), s) for s in {s for one in awaited for s in one.shapes})
+        return _shapes(one for each in self.notifications.values() for one in each.cancel_on or ())
+
+    @cached_property
+    def flow_cancel_shapes(self) -> Mapping[str, Sequence[Shape]]:
+        """The same for the flows."""
+        return _shapes(one for flow in self.flows.values() for one in flow.cancel_on)
 
     @cached_property
     def jobs(self) -> Mapping[str, DeclaredJob]:
@@ -142,6 +147,10 @@ class Project:
     @cached_property
     def _flows_by_event(self) -> dict[str, list[Flow]]:
         return _by_event((flow.trigger.event, flow) for flow in self.flows.values() if flow.trigger)
+
+
+def _shapes(awaited: Iterable[Awaited]) -> dict[str, list[Shape]]:
+    return _by_event(((s.type,), s) for s in {s for one in awaited for s in one.shapes})
 
 
 def _by_event(definitions: Iterable[tuple[Sequence[str], T]]) -> dict[str, list[T]]:

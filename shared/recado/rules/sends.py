@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
+from recado.messages.addresses import Recipient
 from recado.messages.ids import derive
 from recado.messages.topics import WHATSAPP
 from recado.messages.whatsapp import Send
@@ -18,6 +19,12 @@ def address_of(person: Mapping[str, Any], app: PhoneDefaults) -> str:
     with suppress(ValueError):
         return str(UUID(str(person.get("phone")).strip()))
     return phone_of(person, app)
+
+
+def phone_details(given: Recipient) -> dict[str, str]:
+    """For `Send.given`: what decides where and when a message to someone with an id goes."""
+    wanted = ("phone", "country", "locale", "timezone") if given.id else ()
+    return {name: value for name, value in given.details.items() if name in wanted}
 
 
 def handing_over(send: Send) -> NewTask:

@@ -6,7 +6,8 @@ from datetime import datetime
 from sqlalchemy import text
 
 from recado.messages.text import dump_json, storable
-from recado.store import audit, parcels, trace
+from recado.rules.cancels import of_fanout
+from recado.store import audit, cancels, parcels, trace
 from recado.store.audiences import FanoutIdentity
 from recado.store.sql import Tx
 from recado_api.ops.choosing import NotFound, id_range
@@ -27,8 +28,8 @@ _RECENT = text(f"""{_FANOUTS}
 _BY_ID = text(f"{_FANOUTS} WHERE id BETWEEN :low AND :high LIMIT 2")
 _BY_EVENT = text(f"{_FANOUTS} WHERE event_id = :event ORDER BY created_at, id")
 _STOP = text("UPDATE fanouts SET updated_at = clock_timestamp() WHERE id = :id")
-# A statement of its own, to see the chunk that the first one waited for. Digests stay: they hold
-# other events too.
+# A statement of its own, to see the chunk that the first one waited for. What is out of its reach,
+# such as an event in a digest, finds the stored cancel before it leaves.
 _WITHDRAW = text("""
     WITH unsent AS (
         DELETE FROM tasks t USING fanouts f
@@ -47,6 +48,12 @@ _WITHDRAW = text("""
         UPDATE deliveries SET state = 'skipped', reason = :reason, updated_at = now()
         WHERE id IN (SELECT id FROM unsent))
     SELECT count(*) FROM unsent WHERE NOT turn
+""")
+_ANY_UNSENT = text("""
+    SELECT EXISTS (
+        SELECT FROM deliveries WHERE (event_id, source, notification) = (:event, :source, :name)
+          AND state IN ('pending', 'failed'))
+    OR EXISTS (SELECT FROM digest_entries WHERE (event_id, source) = (:event, :source))
 """)
 _CANCELLED = text("UPDATE fanouts SET state = 'cancelled', outcomes = :outcomes WHERE id = :id")
 
@@ -95,12 +102,15 @@ async def show(tx: Tx, given: str) -> Fanout:
 
 
 async def cancel(tx: Tx, actor: str, given: str) -> Fanout:
-    """Reach nobody else, and withdraw the messages that no sender has taken yet."""
+    """Reach nobody else, and stop every message of it that has not left."""
     await tx.execute(_STOP, {"id": (await show(tx, given)).id})
     fanout = await show(tx, given)
-    reason = "its fan-out was cancelled"
-    withdrawn = await tx.scalar(_WITHDRAW, {"id": fanout.id, "reason": reason})
-    if not withdrawn and fanout.state in ("done", "cancelled"):
+    stop = of_fanout(fanout.id, fanout.updated_at)
+    withdrawn = await tx.scalar(_WITHDRAW, {"id": fanout.id, "reason": stop.reason})
+    await cancels.add(tx, [stop])
+    whose = {"event": fanout.event_id, "source": fanout.source, "name": fanout.notification}
+    finished = fanout.state == "done" and not await tx.scalar(_ANY_UNSENT, whose)
+    if not withdrawn and (finished or fanout.state == "cancelled"):
         return fanout
     outcomes = fanout.outcomes | {"withdrawn": fanout.outcomes.get("withdrawn", 0) + withdrawn}
     await tx.execute(_CANCELLED, {"id": fanout.id, "outcomes": dump_json(outcomes)})

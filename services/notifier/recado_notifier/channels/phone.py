@@ -6,13 +6,14 @@ from functools import partial
 from urllib.parse import quote
 
 from recado.definitions.content import phone_content
+from recado.messages.addresses import Recipient
 from recado.messages.text import BadInput
 from recado.messages.whatsapp import Choosable, Send
 from recado.rules.delivery import HANDED_OVER, SHADOW
 from recado.rules.outcomes import Done, Failed, Outcome, Unknown
 from recado.rules.retries import REPEATABLE
 from recado.rules.secrets import mask_copies, secrets_in
-from recado.rules.sends import address_of, handing_over
+from recado.rules.sends import address_of, handing_over, phone_details
 from recado.runtime.cancels import CancelCheck
 from recado.runtime.lanes import Lane
 from recado.store import deliveries, tasks
@@ -70,7 +71,7 @@ def write_send(task: Task, to: Addressee) -> Send | Failed:
         too_late_at=too_late_at,
         quiet_hours=(hours.start, hours.end, to.timezone) if hours else None,
         recipient_id=to.recipient.id,
-        given=task.payload["recipient"]["details"] if to.recipient.id else {},
+        given=phone_details(Recipient(**task.payload["recipient"])),
         as_of=to.event.as_of,
         cancel_on=task.context.cancels.cancellable,
         choosable=Choosable(

@@ -59,6 +59,17 @@ _OFFERED = text("""
     SELECT id, coalesce(content -> 'buttons', '[]'), content -> 'menu' FROM messages
     WHERE id = ANY(:ids)
 """)
+_MOVE = text("""
+    WITH r AS (
+        SELECT * FROM json_to_recordset(:rows)
+            AS r(id uuid, conversation_id uuid, address text, payload json)),
+    queued AS (
+        UPDATE tasks t SET payload = r.payload, key = CASE WHEN key IS NOT NULL
+            THEN CAST(r.conversation_id AS text) END
+        FROM r WHERE t.id = r.id),
+    addressed AS (UPDATE deliveries d SET address = r.address FROM r WHERE d.id = r.id)
+    UPDATE messages m SET conversation_id = r.conversation_id FROM r WHERE m.id = r.id
+""")
 _SAVE = text("""
     UPDATE messages m
     SET state = r.state, provider = r.provider, provider_id = r.provider_id, reason = r.reason,
@@ -88,6 +99,11 @@ async def offered(tx: Tx, ids: Collection[str]) -> dict[str, list[Choice]]:
     """The choices of each message, masked as they are stored."""
     rows = await over_ids(tx, _OFFERED, list(ids))
     return {id_: choices(Content(buttons=buttons, menu=menu)) for id_, buttons, menu in rows}
+
+
+async def move(tx: Tx, rows: Sequence[dict[str, Any]]) -> None:
+    """Put unsent messages in another `conversation_id`, with its `address` and a new `payload`."""
+    await over_rows(tx, _MOVE, rows)
 
 
 async def save(tx: Tx, messages: Collection[Message]) -> None:

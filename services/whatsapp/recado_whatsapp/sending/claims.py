@@ -4,15 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from recado.messages.whatsapp import Send
-from recado.rules import consent
 from recado.rules.conversations import MARKETING, Conversation
+from recado.rules.directory import Directory
 from recado.rules.outcomes import Failed
-from recado.store import conversations, preferences, signals, suppressions
+from recado.runtime.cancels import CancelCheck, Lookup
+from recado.store import conversations, signals, suppressions
+from recado.store.directory import load as load_directory
 from recado.store.sql import Tx
 from recado.store.tasks import Task
+from recado.store.versions import Catalog
 from recado_whatsapp import rules
-from recado_whatsapp.conversations import messages, questions, store
+from recado_whatsapp.conversations import messages, people, questions, store
 from recado_whatsapp.conversations.messages import Message
+from recado_whatsapp.sending.addresses import brought_up_to_date
+from recado_whatsapp.sending.orders import sighting_of, task_of
 
 
 @dataclass(slots=True)
@@ -21,6 +26,7 @@ class Claim:
     message: Message
     conversation: Conversation
     simulated: bool
+    cancels: Lookup
     objection: str | None = None
     error: Failed | None = None
     no_marketing: str | None = None
@@ -29,41 +35,87 @@ class Claim:
     """Its text went, or may have gone, without its media."""
 
     @property
+    def conversation_ids(self) -> tuple[str, str]:
+        """They differ after a merge."""
+        return self.conversation.id, self.message.conversation_id
+
+    @property
     def in_doubt(self) -> bool:
         """An earlier attempt may have sent it, and it is held for a status to say."""
         return self.message.state == "unknown"
 
 
-async def prepare(tx: Tx, claimed: Sequence[Task], *, shadow: bool) -> None:
+async def prepare(
+    catalog: Catalog, check: CancelCheck, tx: Tx, claimed: Sequence[Task], *, shadow: bool
+) -> None:
     """Give each task its `Claim`, and open the questions among them."""
     await store.take_turn(tx)
-    stored = await messages.load(tx, [task.id for task in claimed])
+    sends = {task.id: Send.model_validate(task.payload) for task in claimed}
+    stored = await messages.load(tx, sends)
     found = await conversations.load(tx, {message.conversation_id for message in stored.values()})
-    retried, asked = [], []
+    cancels = await check.look_up(tx, {id_: send.cancel_on for id_, send in sends.items()})
+    retried, unsent = [], []
     for task in claimed:
-        send, message = Send.model_validate(task.payload), stored[task.id]
-        conversation = found[message.conversation_id]
-        claim = task.context = Claim(send, message, conversation, shadow or send.simulate)
+        send, message = sends[task.id], stored[task.id]
+        conversation, simulated = found[message.conversation_id], shadow or send.simulate
+        task.context = Claim(send, message, conversation, simulated, cancels[task.id])
         if task.abandoned:
             continue
         # Only the failed list gives back a task with no word of its last attempt.
         if task.reason is None and message.state in ("unknown", "failed"):
             message.state, message.reason, message.error = "pending", None, None
             retried.append(message)
-        if send.step and send.answer_within is not None and message.state == "pending":
-            question = {"id": send.id, "conversation_id": conversation.id, **dict(send.step)}
-            asked += [] if claim.simulated else [question | {"seconds": send.answer_within}]
+        if message.state == "pending":
+            unsent.append(task.context)
     await messages.save(tx, retried)
+    ids = {send.recipient_id for send in sends.values() if send.recipient_id}
+    directory = await load_directory(tx, ids, (sends[t.id].as_of or t.claimed_at for t in claimed))
+    await _readdress(tx, catalog, unsent, directory)
     # First, so that a run doesn't count as inside a conversation by a question yet to be asked.
-    await _object(tx, [task.context for task in claimed])
+    await _object(tx, [task.context for task in claimed], directory)
+    asked = [
+        {"id": c.send.id, "conversation_id": c.conversation.id, "seconds": c.send.answer_within}
+        | dict(c.send.step)
+        for c in unsent
+        if c.send.step and c.send.answer_within is not None and not c.simulated
+    ]
     await questions.open_(tx, asked)
 
 
-async def _object(tx: Tx, claims: Sequence[Claim]) -> None:
+async def _readdress(
+    tx: Tx, catalog: Catalog, claims: Sequence[Claim], directory: Directory
+) -> None:
+    """A reply stays in the conversation that the person began."""
+    if not directory.details:
+        return
+    app, moved = (await catalog.present(tx)).project.app, []
+    for claim in claims:
+        if claim.send.reply_in in claim.conversation_ids:
+            continue
+        newest = brought_up_to_date(claim.send, directory, app)
+        if isinstance(newest, Failed):
+            claim.error = newest
+            continue
+        if newest.to != claim.send.to:
+            moved.append(claim)
+        claim.send = newest
+    if not moved:
+        return
+    rows = []
+    found = await people.recognise(tx, [sighting_of(claim.send.to, app) for claim in moved])
+    for claim, conversation in zip(moved, found, strict=True):
+        if conversation is None:
+            claim.error = Failed(f"there is no conversation {claim.send.to}", "bad_number")
+            continue
+        claim.conversation, claim.message.conversation_id = conversation, conversation.id
+        row = {"id": claim.send.id, "conversation_id": conversation.id, "address": claim.send.to}
+        rows.append({**row, "payload": task_of(claim.send, conversation.id)["payload"]})
+    await messages.move(tx, rows)
+
+
+async def _object(tx: Tx, claims: Sequence[Claim], directory: Directory) -> None:
     live = await questions.live_runs(tx, {c.send.step.run for c in claims if c.send.step})
     opted_out = await _opt_outs(tx, claims)
-    choosers = {c.send.recipient_id for c in claims if c.send.recipient_id and c.send.choosable}
-    chosen = await preferences.load(tx, choosers)
     for claim in claims:
         send, conversation = claim.send, claim.conversation
         run, spared, inside = rules.run_of(send), set[str](), set[str]()
@@ -71,7 +123,8 @@ async def _object(tx: Tx, claims: Sequence[Claim]) -> None:
             spared = await conversations.spared_runs(tx, conversation)
             inside = await conversations.runs_inside(tx, conversation)
         claim.no_marketing = opted_out.get((MARKETING, conversation.id))
-        claim.error = None if claim.simulated else rules.interruption(send, conversation, spared)
+        if not (claim.simulated or claim.error):
+            claim.error = rules.interruption(send, conversation, spared)
         if run and run not in live:
             claim.objection = "its run has ended"
         elif not claim.simulated and (end := rules.dismissal(send, conversation, spared, inside)):
@@ -81,21 +134,8 @@ async def _object(tx: Tx, claims: Sequence[Claim]) -> None:
             reason = rules.objection(
                 send, conversation, opted_out[send.channel, conversation.id], spared
             )
-            claim.objection = reason or _unwanted(send, chosen.get(send.recipient_id or "", {}))
-
-
-def _unwanted(send: Send, choices: consent.Preferences) -> str | None:
-    """It may have waited here, through an outage or quiet hours, since the notifier checked."""
-    if (what := send.choosable) is None:
-        return None
-    return consent.objection(
-        choices,
-        what.notification,
-        send.channel,
-        opt_in=what.opt_in,
-        critical=send.critical,
-        category=what.category,
-    )
+            chosen = directory.preferences.get(send.recipient_id or "", {})
+            claim.objection = reason or rules.turned_off(send, claim.conversation_ids, chosen)
 
 
 async def _opt_outs(tx: Tx, claims: Sequence[Claim]) -> dict[tuple[str, str], str | None]:

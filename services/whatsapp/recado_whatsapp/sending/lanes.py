@@ -9,7 +9,9 @@ from recado.rules import quiet
 from recado.rules.delivery import SHADOW
 from recado.rules.outcomes import Done, Failed, Later, Outcome, Skipped, Unknown
 from recado.rules.retries import Policy
+from recado.runtime.cancels import BEHIND, CancelCheck
 from recado.runtime.lanes import Lane
+from recado.runtime.service import Service
 from recado.store.tasks import Task
 from recado_whatsapp import rules
 from recado_whatsapp.providers import Sender
@@ -21,7 +23,9 @@ _BACKOFF = [timedelta(seconds=seconds) for seconds in (2, 15, 60, 300, 900)]
 _TEST_RUN = Skipped("a test run: recorded, not sent", simulated=True)
 
 
-def phone_lane(name: str, settings: Settings, sender: Sender | None) -> Lane:
+def phone_lane(
+    name: str, settings: Settings, service: Service, check: CancelCheck, sender: Sender | None
+) -> Lane:
     """A lane without a sender only simulates."""
 
     async def attempt(task: Task) -> Outcome:
@@ -30,8 +34,10 @@ def phone_lane(name: str, settings: Settings, sender: Sender | None) -> Lane:
             if sender and isinstance(form := _form(claim, task), Content):
                 claim.file_follows = sender.drops_caption(form)
             return _without_sending(claim, task, settings.status_wait)
-        if claim.objection:
-            return Skipped(claim.objection)
+        if not await check.catch_up(service.transactions, task, claim.cancels):
+            return BEHIND
+        if reason := claim.cancels.reason or claim.objection:
+            return Skipped(reason)
         if claim.send.quiet_hours:
             start, end, zone = claim.send.quiet_hours
             if held := quiet.hold(quiet.Hours(start, end), zone, task.claimed_at):
@@ -46,7 +52,7 @@ def phone_lane(name: str, settings: Settings, sender: Sender | None) -> Lane:
         attempt,
         settings.phone_senders,
         _policy,
-        partial(prepare, shadow=settings.shadow),
+        partial(prepare, service.catalog, check, shadow=settings.shadow),
         partial(record, provider=sender.name if sender else None),
         sender.rate if sender and not settings.shadow else None,
     )

@@ -5,6 +5,7 @@ from typing import Any
 
 from recado.messages.text import BadInput
 from recado.messages.whatsapp import Party, Send
+from recado.rules import erasure
 from recado.rules.conversations import is_id
 from recado.rules.phones import PhoneDefaults, is_user_id, phone_of
 from recado.rules.secrets import mask, mask_copies
@@ -12,6 +13,7 @@ from recado.rules.tasks import NewTask
 from recado.store import conversations, deliveries, failures
 from recado.store.sql import Tx
 from recado.store.versions import Present
+from recado_whatsapp import rules
 from recado_whatsapp.conversations import messages, people
 from recado_whatsapp.effects import Effects
 
@@ -38,7 +40,7 @@ async def accept(tx: Tx, present: Present, sends: Sequence[Send], effects: Effec
     sightings, mistakes = [], {}
     for send in sends:
         try:
-            sightings.append(_sighting(send.to, present.project.app))
+            sightings.append(sighting_of(send.to, present.project.app))
         except BadInput as error:
             sightings.append(people.Sighting())
             mistakes[send.id] = str(error)
@@ -57,7 +59,17 @@ async def accept(tx: Tx, present: Present, sends: Sequence[Send], effects: Effec
     await conversations.attend(tx, attended)
 
 
-def _sighting(to: str, app: PhoneDefaults) -> people.Sighting:
+async def drop_erased(tx: Tx, sends: Sequence[Send], effects: Effects) -> None:
+    """As the erasure would have, had it found them queued. They open no conversation."""
+    for send in sends:
+        effects.note(send, "skipped", erasure.REASON)
+        if run := rules.run_of(send):
+            effects.told.append({"run_id": run, "kind": "cancel", "value": erasure.REASON})
+    rows = [{"id": send.id, "state": "skipped", "reason": erasure.REASON} for send in sends]
+    await deliveries.update(tx, rows)
+
+
+def sighting_of(to: str, app: PhoneDefaults) -> people.Sighting:
     if is_id(to):
         return people.Sighting(conversation_id=to)
     alias = phone_of({"phone": to}, app)

@@ -8,6 +8,7 @@ from recado.rules.delivery import ACCEPTED, state_after
 from recado.rules.outcomes import Done, Failed, Later, Retry, Skipped, Unknown
 from recado.rules.retries import Again
 from recado.rules.secrets import mask, mask_copies
+from recado.runtime.cancels import BEHIND
 from recado.store.sql import Tx
 from recado.store.tasks import Settled
 from recado_whatsapp import opt_outs, rules
@@ -72,7 +73,7 @@ def _apply(attempt: Settled, message: Message, to: Conversation, effects: Effect
     else:
         message.state = state_after(outcome, attempt.verdict)
     message.reason = attempt.reason
-    message.throttles += isinstance(outcome, Later) and not outcome.planned
+    message.throttles += isinstance(outcome, Later) and not outcome.planned and outcome != BEHIND
     if isinstance(outcome, Failed | Retry):
         message.error = mask_copies(mask(outcome.result), claim.send.secrets)
     if isinstance(outcome, Failed) and outcome.cause == "opted_out":

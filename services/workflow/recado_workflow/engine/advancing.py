@@ -7,6 +7,7 @@ from pydantic_core import to_json
 
 from recado.definitions.steps import MESSAGES
 from recado.messages.text import BadInput
+from recado.rules.directory import Directory
 from recado.rules.runs import ACTIVE, Signal, Status
 from recado_workflow.engine import masking
 from recado_workflow.engine.starting import qualify
@@ -55,6 +56,13 @@ def advance(turn: Turn, signals: Sequence[Signal], answers: Sequence[Answer]) ->
         else:
             run.status, run.step = "waiting", _place(run)
     return kept
+
+
+def go_on_with(turn: Turn, directory: Directory) -> None:
+    """Continue a turn that `wanted` recipients, with a directory that has them and `looked_up`."""
+    turn.directory, turn.looked_up, turn.wanted = directory, turn.looked_up | turn.wanted, set()
+    if turn.run.status in ACTIVE:
+        advance(turn, [], [])
 
 
 def fail(turn: Turn, reason: str, step: str | None) -> None:

@@ -9,6 +9,7 @@ from recado.messages.events import DEPTH, NOTIFY, read_event
 from recado.messages.topics import EVENTS
 from recado.rules import jobs, outbox
 from recado.rules.secrets import copied_attribute
+from recado_workflow.engine.cancels import cancel_on
 from recado_workflow.engine.masking import copied_secrets
 from recado_workflow.engine.starting import child_run, handed_down
 from recado_workflow.engine.state import Reply
@@ -49,6 +50,9 @@ def publish(visit: Visit, event_type: str, subject: str | None, data: Any) -> Ex
         **copied_attribute(copied_secrets(turn, [subject, data])),
         **visit.input,
     }
+    if event_type == NOTIFY and isinstance(data, dict):
+        ways = [on.model_dump(mode="json", exclude_defaults=True) for on in cancel_on(run)]
+        event["data"] = data | {"cancel_on": [ways]}
     read_event(to_json(event), {}, turn.now)  # Fail here, rather than in every consumer.
     if run.simulated:
         return Exit({"id": event["id"]}, status="simulated")

@@ -1,18 +1,21 @@
 """The steps that talk to a person: `whatsapp`, `sms`, `ask` and `conversation`."""
 
+from dataclasses import replace
 from typing import Any
 
+from recado.definitions.content import addressed
 from recado.definitions.phone import Ask
 from recado.definitions.steps import END
 from recado.definitions.waits import period
-from recado.messages.addresses import read_phone_recipient
-from recado.messages.text import BadInput
-from recado.messages.whatsapp import Send, StepRef
-from recado.render.expressions import Template
+from recado.messages.events import event_from_json
+from recado.messages.whatsapp import Choosable, Send, StepRef
+from recado.render.expressions import Scope
 from recado.rules.conversations import Status, assignee_of
 from recado.rules.phone_content import choice_in, choices
-from recado.rules.sends import address_of, handing_over
+from recado.rules.sends import handing_over, phone_details
 from recado_workflow.engine import effects, masking
+from recado_workflow.engine.cancels import cancel_on
+from recado_workflow.engine.recipients import addressee
 from recado_workflow.engine.state import Reply
 from recado_workflow.engine.turn import Change, Exit, Visit
 
@@ -24,7 +27,12 @@ def begin_message(visit: Visit) -> Exit | None:
     turn, run, step = visit.turn, visit.turn.run, visit.node.step
     message = step.whatsapp or step.sms or step.ask
     assert message is not None
-    to, content = _address(visit, message.to), message.content(visit.scope)
+    if (whom := addressee(visit, message.to)) is None:
+        return None
+    scope = addressed(visit.scope, whom.person)
+    to, content = whom.address, message.content(scope)
+    if step.ask:
+        visit.strand.asked_in = scope.locale, scope.timezone
     patience = period(message.timeout, visit.scope) if isinstance(message, Ask) else None
     visit.input = {"to": to, **content.model_dump(exclude_defaults=True)}
     if run.simulated and not step.ask:
@@ -41,6 +49,14 @@ def begin_message(visit: Visit) -> Exit | None:
         to=to,
         content=content,
         origin="flow",
+        critical=message.critical,
+        recipient_id=whom.given.id,
+        given=phone_details(whom.given),
+        as_of=event_from_json(run.trigger).as_of,
+        reply_in=run.state.conversation,
+        cancel_on=[cancel_on(run)],
+        # No notification has this name, so only a choice about the whole channel applies.
+        choosable=Choosable(notification=f"flow:{run.flow}"),
         event_id=run.event_id,
         source=run.source,
         about={"flow": run.flow, "run": run.id, "step": visit.node.name},
@@ -58,10 +74,16 @@ def end_ask(visit: Visit, reply: Reply) -> Exit:
     result = _UNANSWERED | effects.end_effect(visit, reply).result
     ask = visit.node.step.ask
     if ask and (ask.buttons or ask.menu) and (result["text"] or result["button_id"]):
-        offered = choices(ask.content(visit.scope))
+        offered = choices(ask.content(_as_asked(visit)))
         choice = choice_in(offered, result["text"], result["button_id"])
         result |= {"text": choice.title, "button_id": choice.id} if choice else {}
     return _unanswered(visit, result) or Exit(result | {"timed_out": False})
+
+
+def _as_asked(visit: Visit) -> Scope:
+    if (asked_in := visit.strand.asked_in) is None:
+        return visit.scope
+    return replace(visit.scope, locale=asked_in[0], timezone=asked_in[1])
 
 
 def _unanswered(visit: Visit, result: dict[str, Any]) -> Exit | None:
@@ -76,24 +98,11 @@ def begin_conversation(visit: Visit) -> Exit | None:
     assert step is not None
     assignee = assignee_of(step.assign.text(visit.scope)) if step.assign else None
     status: Status = "assigned" if assignee else "blocked" if step.block else "open"
-    to, state = _address(visit, step.to), {"status": status, "assignee": assignee}
+    if (whom := addressee(visit, step.to)) is None:
+        return None
+    to, state = whom.address, {"status": status, "assignee": assignee}
     visit.input = {"to": to, **state}
     if run.simulated:
         return effects.pretend(visit, {"id": to, **state})
     visit.turn.changes.append(Change(visit.id, run.id, visit.strand.visit, to, status, assignee))
     return None
-
-
-def _address(visit: Visit, template: Template | None) -> str:
-    to = template.value(visit.scope) if template else _triggers_conversation(visit)
-    person = read_phone_recipient(to).details
-    if "phone" not in person:
-        raise BadInput("`to` must give a phone, a recipient with one, or a conversation's id")
-    return address_of(person, visit.turn.project.app)
-
-
-def _triggers_conversation(visit: Visit) -> str:
-    match visit.turn.run.trigger:
-        case {"data": {"conversation": {"id": str(conversation_id)}}}:
-            return conversation_id
-    raise BadInput("the trigger is not from a conversation, so the step needs `to`")

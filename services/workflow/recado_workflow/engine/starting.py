@@ -9,6 +9,7 @@ from recado.messages.text import BadInput
 from recado.rules.conversations import not_asked_for
 from recado.rules.matching import Shape, counting_from, match_key
 from recado.rules.runs import Mode
+from recado_workflow.engine.cancels import cancel_on
 from recado_workflow.engine.state import Run, State, Strand
 from recado_workflow.engine.turn import Turn
 from recado_workflow.engine.waiting import keys_for
@@ -29,6 +30,8 @@ def reason_not_to_start(flow: Flow, event: Event) -> str | None:
 
 def new_run(run_id: str, flow: Flow, version: int, mode: Mode, trigger: Event, key: str) -> Run:
     state = State(Strand(next(iter(flow.steps))), trigger.time, [key], trigger.depth)
+    if CONVERSATION in trigger.attributes:
+        state.conversation = str(trigger.attributes[CONVERSATION])
     return Run(
         run_id,
         flow.name,
@@ -53,7 +56,8 @@ def child_run(run_id: str, flow: Flow, parent: Run, visit: int, data: Any) -> Ru
     child.event_id, child.source, child.parent_id = parent.event_id, parent.source, parent.id
     child.state.depth, child.state.parent_visit = parent.state.depth + 1, visit
     child.state.used = list(dict.fromkeys([parent.state.used[0], parent.state.used[-1]]))
-    child.state.stubs = parent.state.stubs
+    child.state.stubs, child.state.conversation = parent.state.stubs, parent.state.conversation
+    child.state.cancelled_with = cancel_on(parent)
     return child
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
+from recado.messages.cancels import CancelOn
 from recado.rules.runs import Mode, Status
 
 CANCEL_VISIT = 0
@@ -63,6 +64,10 @@ class Strand:
     """Likewise its own marks."""
     last: Any = None
     """The result of the last step that it ran."""
+    phone_waits: int = 0
+    """How often its step has waited for a recipient's phone number to be known."""
+    asked_in: tuple[str, str] | None = None
+    """The locale and the zone of its last question, in which the reply is read."""
 
     @property
     def awaits_effect(self) -> bool:
@@ -92,6 +97,10 @@ class State:
     """When the steps that a `since` names last began."""
     cancel_keys: list[str] | None = None
     """None until the run's `cancel_on` and `unique` have been worked out."""
+    cancelled_with: list[CancelOn] = field(default_factory=list)
+    """What cancels the runs that called it."""
+    conversation: str | None = None
+    """The one in which a person's message started it, or a run that called it."""
     conditional: bool = False
     """Started by its trigger's event, so the trigger's `if` must hold."""
     stubs: dict[str, Any] = field(default_factory=dict)

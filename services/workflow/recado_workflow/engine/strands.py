@@ -10,7 +10,7 @@ from recado.messages.lists import without_gaps
 from recado.messages.text import BadInput
 from recado_workflow.engine import effects, phones, waiting
 from recado_workflow.engine.state import Fork, Reply, Strand
-from recado_workflow.engine.turn import Exit, Runaway, StepError, Turn, Visit, visit_id
+from recado_workflow.engine.turn import Exit, NotLookedUp, Runaway, StepError, Turn, Visit, visit_id
 
 MAX_VISITS = 10_000
 MAX_ITEMS = 1_000
@@ -68,6 +68,8 @@ def _drive(turn: Turn, strand: Strand, frame: _Frame) -> bool:
         was_blocked = strand.blocked
         try:
             way_out = _resume(visit, frame) if strand.blocked else _begin(visit, frame)
+        except NotLookedUp:
+            return False
         except BadInput as error:
             way_out = _recover(visit, error)
         if way_out is None:
@@ -95,6 +97,7 @@ def _begin(visit: Visit, frame: _Frame) -> Exit | None:
         if strand.step in visit.turn.flow.marked:
             frame.marks[-1][strand.step] = visit.turn.now
     if step.condition and not step.condition.holds(visit.scope):
+        strand.phone_waits = 0
         return Exit(status="skipped")
     way_out = _BEGIN[step.kind](visit)
     strand.blocked = way_out is None
@@ -105,6 +108,8 @@ def _resume(visit: Visit, frame: _Frame) -> Exit | None:
     if visit.strand.fork:
         return _drive_fork(visit, frame)
     assert visit.strand.reply is not None
+    if visit.strand.phone_waits:
+        return Exit(to=visit.strand.step, status="waiting")
     return _END.get(visit.node.step.kind, effects.end_effect)(visit, visit.strand.reply)
 
 

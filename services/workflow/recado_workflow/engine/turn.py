@@ -12,6 +12,7 @@ from recado.messages.ids import derive
 from recado.messages.text import BadInput
 from recado.render.expressions import Scope
 from recado.rules.conversations import Status
+from recado.rules.directory import Directory
 from recado.rules.runs import Signal
 from recado.rules.tasks import NewTask
 from recado_workflow.engine.state import Run, Strand
@@ -44,6 +45,11 @@ class Turn:
     children: list[Run] = field(default_factory=list)
     signals: list[Signal] = field(default_factory=list)
     log: list[dict[str, Any]] = field(default_factory=list)
+    directory: Directory = field(default_factory=Directory)
+    looked_up: set[str] = field(default_factory=set)
+    """The ids for which `directory` has all that is known."""
+    wanted: set[str] = field(default_factory=set)
+    """The ids that its steps need looked up, to go on."""
     searched: int | None = None
     """How many entries of the log were searched for secrets. None until the trigger was."""
 
@@ -101,6 +107,10 @@ class StepError(BadInput):
     def __init__(self, reason: str, result: dict[str, Any] | None = None) -> None:
         super().__init__(reason)
         self.result = result or {}
+
+
+class NotLookedUp(Exception):
+    """The step begins again, in the same turn, once the ids in `Turn.wanted` are looked up."""
 
 
 class Runaway(Exception):

@@ -10,9 +10,10 @@ from recado.rules.runs import Mode
 from recado.rules.secrets import mask
 from recado.runtime.intake import Arrival
 from recado.runtime.transactions import MOST_ROWS, TooMuch
-from recado.store import erasure, signals
+from recado.store import cancels, erasure, signals
 from recado.store.sql import Tx
 from recado.store.versions import Present
+from recado_workflow.engine.cancels import cancels_among
 from recado_workflow.engine.starting import new_run, reason_not_to_start
 from recado_workflow.history import store, waits
 from recado_workflow.history.shapes import Shapes
@@ -59,6 +60,7 @@ async def take_events(
         if len(candidates) > MOST_ROWS and len(arrivals) > 1:
             raise TooMuch
     await store.store(tx, events, keys)
+    await cancels.add(tx, list(cancels_among(project, (each.event for each in arrivals))))
     await create_runs(tx, present, candidates)
 
 

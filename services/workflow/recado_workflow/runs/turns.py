@@ -2,19 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
+from recado.messages.events import event_from_json
 from recado.rules import outbox
+from recado.rules.cancels import of_run
 from recado.rules.runs import ACTIVE, ORDERS_LANE, Signal
 from recado.rules.tasks import NewFailure
 from recado.runtime import tracing
 from recado.runtime.transactions import MOST_ROWS, TooMuch
-from recado.store import failures, signals, tasks, trace
+from recado.store import cancels, directory, failures, signals, tasks, trace
 from recado.store.commits import pending
 from recado.store.conversations import withdraw_steps
 from recado.store.sql import Tx
 from recado.store.versions import Catalog
-from recado_workflow.engine.advancing import advance, fail
+from recado_workflow.engine.advancing import advance, fail, go_on_with
 from recado_workflow.engine.masking import masked_log
 from recado_workflow.engine.state import CANCEL_VISIT, Run
 from recado_workflow.engine.turn import Turn, visit_id
@@ -65,6 +68,8 @@ class Round:
         await add_runs(tx, [child for turn in turns for child in turn.children])
         await tasks.add(tx, outbox.bundled(task for turn in turns for task in turn.tasks))
         await withdraw_steps(tx, [task_id for turn in turns for task_id in turn.withdrawn])
+        stopped = [turn for turn in turns if turn.run.status == "cancelled"]
+        await cancels.add(tx, [of_run(t.run.id, t.run.reason, t.now) for t in stopped])
         await conversations.write(tx, turns)
         await failures.add(
             tx, [_failure(turn.run) for turn in turns if turn.run.status == "failed"]
@@ -102,7 +107,7 @@ async def take_turns(tx: Tx, catalog: Catalog, ids: Sequence[str]) -> set[str]:
     await _advance(tx, round_, turns, news)
     for turn in turns:
         round_.add(turn, listened_at[turn.run.id], news[turn.run.id])
-    await _tell_failed(tx, round_, [signal for run_id in failed for signal in news[run_id]])
+    await _tell_failed(tx, round_, now, [signal for run_id in failed for signal in news[run_id]])
     await round_.write(tx)
     return {signal["run_id"] for signal in round_.kept}
 
@@ -118,18 +123,26 @@ async def _advance(
     rows, alone = 0, len(turns) == 1
     for look in range(_LOOKS):
         answers = await waits.answers(tx, [turn.run for turn in turns])
-        moved = []
+        logged = {turn.run.id: len(turn.log) for turn in turns}
         for turn in turns:
-            run, logged = turn.run, len(turn.log)
+            run = turn.run
             if look == 0 or answers[run.id]:
                 news[run.id] = advance(turn, news[run.id], answers[run.id])
                 round_.traced += _reached(run, answers[run.id])
-            if len(turn.log) > logged:
-                moved.append(turn)
-                rows += len(turn.log) - logged
+            rows += len(turn.log) - logged[run.id]
             if rows > MOST_ROWS and not alone:
                 raise TooMuch
-        turns = moved
+        while wanting := [turn for turn in turns if turn.wanted]:
+            ids = {id_ for turn in wanting for id_ in (*turn.wanted, *turn.looked_up)}
+            times = (event_from_json(turn.run.trigger).as_of for turn in wanting)
+            found = await directory.load(tx, ids, times)
+            for turn in wanting:
+                rows -= len(turn.log)
+                go_on_with(turn, found)
+                rows += len(turn.log)
+                if rows > MOST_ROWS and not alone:
+                    raise TooMuch
+        turns = [turn for turn in turns if len(turn.log) > logged[turn.run.id]]
 
 
 def _reached(run: Run, answers: Sequence[Answer]) -> Iterator[trace.Entry]:
@@ -159,7 +172,7 @@ async def set_aside(tx: Tx, catalog: Catalog, run_id: str, reason: str) -> None:
     await round_.write(tx)
 
 
-async def _tell_failed(tx: Tx, round_: Round, news: Sequence[Signal]) -> None:
+async def _tell_failed(tx: Tx, round_: Round, now: datetime, news: Sequence[Signal]) -> None:
     """A failed run keeps its news for a retry, unless that news is its cancellation."""
     cancelled = {s["run_id"]: str(s["value"]) for s in news if s["kind"] == "cancel"}
     round_.parked += [signal for signal in news if signal["run_id"] not in cancelled]
@@ -168,6 +181,7 @@ async def _tell_failed(tx: Tx, round_: Round, news: Sequence[Signal]) -> None:
         blocked = [(run, s) for run in runs for s in run.state.root.family() if s.awaits_effect]
         await withdraw_steps(tx, [visit_id(run, strand) for run, strand in blocked])
         await failures.forget(tx, list(cancelled))
+        await cancels.add(tx, [of_run(id_, reason, now) for id_, reason in cancelled.items()])
         why = "its parent was cancelled"
         children = await store.cancel_failed(tx, cancelled)
         await signals.send(
