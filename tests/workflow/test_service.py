@@ -203,6 +203,18 @@ def test_a_secret_in_an_early_answer_reaches_the_recipient_and_no_log(flows):
     assert tables_holding(flows, otp) == {"notifications", "events"}
 
 
+def test_a_secret_that_a_flow_emits_under_another_name_stays_masked(flows):
+    otp = uuid4().hex
+    flows.send(sent := event("login.asked", otp=otp))
+    caused = "SELECT body FROM events WHERE body ->> 'causationid' = %s"
+    [emitted] = wait_until(lambda: flows.query(caused, sent["id"]))
+    run_when(flows, emitted["body"], "completed")
+    assert emitted["body"]["data"] == {"name": "Ana [masked]"}
+    assert any(f"Ana {otp}".encode() in record.value() for record in flows.read("events"))
+    drained(flows)
+    assert tables_holding(flows, otp) == set()
+
+
 def test_a_wait_matches_on_a_code_that_the_history_masks(flows):
     ready, other = (event("parcel.ready", code=code) for code in ("482913", "175006"))
     flows.erp.reply("/taken/482913", 200)

@@ -7,7 +7,7 @@ from recado.messages.events import NOTIFY
 from recado.messages.ids import derive
 from recado.rules.delivery import HISTORIC
 from recado.rules.runs import Mode
-from recado.rules.secrets import mask
+from recado.rules.secrets import mask_event
 from recado.runtime.intake import Arrival
 from recado.runtime.transactions import MOST_ROWS, TooMuch
 from recado.store import cancels, erasure, signals
@@ -37,7 +37,7 @@ async def take_events(
         clear = event.as_json()
         row = {"key": arrival.key, "type": event.type, "time": event.time}
         events.append(row)
-        row["body"] = mask(clear, project.app.secrets)
+        row["body"] = mask_event(clear, project.app.secrets)
         if event.type in by_type:
             keys += store.key_rows(arrival.key, event.time, clear, by_type[event.type])
             if row["body"] != clear:
