@@ -91,6 +91,16 @@ def test_a_post_unsubscribes_from_the_category_by_mail_and_a_get_does_not(store)
     assert store.smtp.mails_to(ana["email"])[-1]["List-Unsubscribe"] is None
 
 
+def test_a_footer_is_in_the_language_of_its_mail(store):
+    bia = person(locale="pt-BR")
+    deliver(store, order(bia))
+    deliver(store, event("invoice.issued", to=bia, seller="Ana", file=None))
+
+    translated, untranslated = store.smtp.mails_to(bia["email"])
+    assert "Cancelar inscrição" in translated.html
+    assert "Darme de baja" in untranslated.html
+
+
 def test_an_address_without_an_id_unsubscribes_even_while_its_mail_waits(store):
     guest = {"email": person()["email"]}
     url = link(store, guest)

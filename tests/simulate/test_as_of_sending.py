@@ -199,7 +199,7 @@ steps:
       to: "{{ trigger.data.user }}"
       channel: sms
       text: Quando?
-      buttons: [{id: first, title: "{{ trigger.data.at | time }}"}]
+      buttons: [{id: first, title: "{{ trigger.data.at | time('HH:mm') }}"}]
   say: {emit: {type: "chose.{{ steps.when.button_id }}"}}
 """
     reply = "replies: [{at: 1m, from: '+525512345678', text: '10:00', channel: sms}]\n"

@@ -1,6 +1,7 @@
 """Who is left out of a notification: by an `if` about them, or for a time that has passed."""
 
 import json
+from datetime import timedelta
 
 import pytest
 
@@ -8,6 +9,9 @@ from recado.definitions import build
 from recado.definitions.previews import caveats
 from recado.messages.addresses import Recipient
 from recado.messages.events import event_from_json
+from recado.rules.directory import Directory
+from recado_notifier.rules.notices import notice_again
+from recado_notifier.rules.sifting import sift
 
 BOTH = "inbox: {title: Hola}\nmail: {subject: Hola, body: Hasta mañana}\n"
 ONLY_BRAZIL = "event: sale\nif: recipient.locale == 'pt-BR'\ninbox: {title: Olá}\n"
@@ -100,3 +104,15 @@ def test_nor_does_the_wait_for_an_inbox_item_to_be_read(play):
     text = REMINDER + BOTH.replace("mañana", "mañana, unless_read: 2d")
     held = {"channel": "mail", "unsent": PASSED}
     assert play(text, booked("2027-01-12T10:00Z"), {"channel": "inbox"}, held)
+
+
+@pytest.mark.parametrize(("hours_late", "told"), [(23, 1), (25, 0)])
+def test_nor_does_an_outage_in_which_its_delay_ends(hours_late, told):
+    project = build({"recado.yaml": "name: T", "notifications/n.yaml": REMINDER + BOTH})
+    sent = {"id": "1", "source": "t", "time": "2027-01-01T10:00Z", **booked("2027-01-11T10:00Z")}
+    notice = notice_again(project, "n", event := event_from_json(sent), [])
+    notice.recipients, notice.released_at = [Recipient("1", {})], event.time + timedelta(days=9)
+
+    sift(notice, Directory(), notice.released_at + timedelta(hours=hours_late))
+
+    assert len(notice.recipients) == told

@@ -40,19 +40,20 @@ def preview(locale, locales=""):
     return rendered(project, project.notifications["cita"], event, person)
 
 
+def play(recado, folder, project, scenario):
+    for name, text in {**project, "scenarios/s.yaml": json.dumps(scenario)}.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text)
+    result = recado("test", folder, "--json")
+    assert result.exit_code == 0, result.output
+    return result.output
+
+
 def test_every_channel_sends_an_untranslated_text_in_its_own_language(recado, tmp_path):
     event = {"type": "booked", "data": {"at": AT, "user": {"id": 1, "locale": "pt-BR", **ANA}}}
     expected = {"channel": ["inbox", "mail", "whatsapp", "sms"], "contains": SPANISH}
     scenario = {"start": "2027-01-01T12:00Z", "events": [event], "expect": [expected]}
-    for name, text in {
-        **files("label: Consulta"),
-        "scenarios/s.yaml": json.dumps(scenario),
-    }.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(text)
-    result = recado("test", tmp_path, "--json")
-    assert result.exit_code == 0, result.output
-    assert "janeiro" not in result.output
+    assert "janeiro" not in play(recado, tmp_path, files("label: Consulta"), scenario)
 
 
 def test_a_preview_does_too():
@@ -86,3 +87,24 @@ def test_each_text_is_in_the_language_that_it_was_written_in():
 def test_a_templates_parameters_are_in_its_language(section, param):
     shown = preview("pt-BR", f"whatsapp: {{{section}}}")
     assert shown["whatsapp"]["template"]["params"] == [param]
+
+
+@pytest.mark.parametrize(
+    ("section", "shown"),
+    [
+        (f'text: "Cita del {WHEN}"', SPANISH),
+        (f'template: cita, params: ["{WHEN}"]', SPANISH),
+        (f'template: cita, language: pt_BR, params: ["{WHEN}"]', PORTUGUESE),
+    ],
+)
+def test_a_flows_message_is_in_its_own_language_too(recado, tmp_path, section, shown):
+    kind = "whatsapp" if "template" in section else "sms"
+    keys = 'to: "{{ trigger.data.user }}", ' + section.replace("data.at", "trigger.data.at")
+    scenario = {
+        "start": "2027-01-01T12:00Z",
+        "recipients": [{"id": 1, "locale": "pt-BR", **ANA}],
+        "events": [{"type": "moved", "data": {"at": AT, "user": {"id": 1}}}],
+        "expect": [{"flow": "f", "contains": shown}],
+    }
+    flow = f"trigger: {{event: moved}}\nsteps: {{say: {{{kind}: {{{keys}}}}}}}"
+    play(recado, tmp_path, FILES | {"flows/f.yaml": flow}, scenario)

@@ -3,6 +3,8 @@
 import re
 
 from recado.definitions.notifications import Notification, Wording
+from recado.definitions.phone import Whatsapp
+from recado.messages.whatsapp import Content
 from recado.render.expressions import Scope, Template
 from recado.render.locales import fallbacks, known_locale
 from recado.render.mail.slots import JINJA
@@ -30,14 +32,25 @@ def text_scope(notification: Notification, channel: str, key: str, scope: Scope)
     text: Template | None = getattr(getattr(worded, channel), key)
     if key in translated or (text and _translates_itself(text)):
         return scope
-    has_words = text is not None and _WORD.search(JINJA.sub("", text.source))
-    return scope if translated & _TEXTS and not has_words else fallback
+    return scope if translated & _TEXTS and not _has_words(text) else fallback
+
+
+def step_content(message: Whatsapp, scope: Scope) -> Content:
+    """A flow's message. It has no translations, so its words are in the project's language."""
+    own = scope.names["app"]["locale"]
+    text_in = in_language(scope, own) if _has_words(message.text) else scope
+    language = message.language.text(scope) if message.language else own
+    return message.content(text_in, in_language(scope, language))
 
 
 def translated_keys(worded: Wording | Notification, channel: str) -> frozenset[str]:
     return (
         worded.translated.get(channel, frozenset()) if isinstance(worded, Wording) else frozenset()
     )
+
+
+def _has_words(text: Template | None) -> bool:
+    return text is not None and bool(_WORD.search(JINJA.sub("", text.source)))
 
 
 def _translates_itself(text: Template) -> bool:

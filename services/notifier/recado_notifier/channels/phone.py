@@ -20,7 +20,7 @@ from recado.store import deliveries, tasks
 from recado.store.sql import Tx
 from recado.store.tasks import Settled, Task
 from recado.store.versions import Catalog
-from recado_notifier.channels.addressees import Addressee, addressee, look_up
+from recado_notifier.channels.addressees import Addressee, addressee, appointment_of, look_up
 from recado_notifier.rules.plan import PHONE_LANE
 from recado_notifier.settings import Settings
 
@@ -59,6 +59,8 @@ def write_send(task: Task, to: Addressee) -> Send | Failed:
     if limit := notification.expires_after:
         moment = datetime.fromisoformat(task.payload.get("released_at") or event["time"]) + limit
         too_late_at = moment if moment > task.claimed_at else None
+    if appointment := appointment_of(task):
+        too_late_at = min(too_late_at or appointment, appointment)
     hours = to.project.quiet_hours_of(notification)
     return Send(
         id=task.id,

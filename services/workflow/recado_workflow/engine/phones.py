@@ -6,6 +6,7 @@ from typing import Any
 from recado.definitions.content import addressed
 from recado.definitions.phone import Ask
 from recado.definitions.steps import END
+from recado.definitions.text_language import step_content
 from recado.definitions.waits import period
 from recado.messages.events import event_from_json
 from recado.messages.whatsapp import Choosable, Send, StepRef
@@ -30,7 +31,7 @@ def begin_message(visit: Visit) -> Exit | None:
     if (whom := addressee(visit, message.to)) is None:
         return None
     scope = addressed(visit.scope, whom.person)
-    to, content = whom.address, message.content(scope)
+    to, content = whom.address, step_content(message, scope)
     if step.ask:
         visit.strand.asked_in = scope.locale, scope.timezone
     patience = period(message.timeout, visit.scope) if isinstance(message, Ask) else None
@@ -74,7 +75,7 @@ def end_ask(visit: Visit, reply: Reply) -> Exit:
     result = _UNANSWERED | effects.end_effect(visit, reply).result
     ask = visit.node.step.ask
     if ask and (ask.buttons or ask.menu) and (result["text"] or result["button_id"]):
-        offered = choices(ask.content(_as_asked(visit)))
+        offered = choices(step_content(ask, _as_asked(visit)))
         choice = choice_in(offered, result["text"], result["button_id"])
         result |= {"text": choice.title, "button_id": choice.id} if choice else {}
     return _unanswered(visit, result) or Exit(result | {"timed_out": False})
