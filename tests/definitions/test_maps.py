@@ -25,9 +25,7 @@ def project():
 
 
 def item(project, data):
-    return inbox_item(
-        project.notifications["paid"], Scope({"app": {"locale": "es"}, "data": data}, "en", "UTC")
-    )
+    return inbox_item(project.notifications["paid"], Scope({"data": data}, "en", "UTC"))
 
 
 @pytest.mark.parametrize("nothing", [None, []])

@@ -31,8 +31,8 @@ def files(locales):
     return FILES | {"notifications/cita.yaml": FILES["notifications/cita.yaml"] + more}
 
 
-def preview(locale, locales=""):
-    project = build(files(locales))
+def preview(locale, locales="", project=None):
+    project = project or build(files(locales))
     event = event_from_json(
         {"id": "1", "source": "t", "type": "booked", "time": AT, "data": {"at": AT}}
     )
@@ -65,6 +65,11 @@ def test_a_preview_does_too():
 
 def test_a_spanish_mail_to_an_arabic_speaker_runs_from_left_to_right():
     assert "rtl" not in preview("ar")["mail"]["html"]
+
+
+def test_a_project_that_names_no_language_formats_in_the_recipients():
+    project = build(FILES | {"recado.yaml": "name: T"})
+    assert SPANISH in preview("es-MX", project=project)["sms"]["text"]
 
 
 def test_a_region_of_the_same_language_keeps_its_formats():

@@ -40,6 +40,10 @@ def build(files: Mapping[str, str], *, applied: bool = False) -> Project:
     for name, notification in loaded["notifications"].items():
         if (category := loaded["app"].categories.get(notification.category)) and category.opt_in:
             loaded["notifications"][name] = notification.model_copy(update={"opt_in": True})
+    if "locale" in loaded["app"].model_fields_set:
+        for name, notification in loaded["notifications"].items():
+            language = {"written_in": loaded["app"].locale}
+            loaded["notifications"][name] = notification.model_copy(update=language)
     project = Project(texts, layout, **loaded)
     for name, notification in loaded["notifications"].items() if project.renames else ():
         stored_as, category = project.renames.stored_as, notification.category

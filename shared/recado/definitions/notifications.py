@@ -165,6 +165,11 @@ class Notification(Named, frozen=True):
         return self.category
 
     @cached_property
+    def written_in(self) -> str | None:
+        """The locale of its own text, if recado.yaml names one. `build` sets it."""
+        return None
+
+    @cached_property
     def channels(self) -> tuple[str, ...]:
         return tuple(channel for channel in CHANNELS if getattr(self, channel) is not None)
 
