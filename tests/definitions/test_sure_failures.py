@@ -88,7 +88,7 @@ def test_a_sure_failure_is_refused_but_an_applied_version_still_loads(files, lin
         flow("z: {sleep: 1s, next: a}", SAY % "{{ vars.n }}", "a: {set: {n: 1}, next: say}"),
         flow("p: {parallel: {x: {a: {set: {n: 1}}}, y: {%s}}}" % (SAY % "{{ vars.n }}")),
         flow("p: {parallel: {x: {a: {set: {n: 1}}}}}", SAY % "{{ steps.a.n }}"),
-        {"schedules.yaml": "s: {every: 1h, emit: x, if: 1 / instant.hour > 0}"},
+        {"schedules.yaml": "s: {every: 1m, emit: x, if: 1 / instant.hour > 0}"},
         layout("{% if digest is defined %}{{ digest.count }}{% endif %}"),
     ],
 )

@@ -20,7 +20,7 @@ pulse:
   emit: {type: pulse, data: {at: "{{ instant.at }}"}}
 latest: {every: 1s, emit: latest}
 pausable: {every: 1s, emit: pausable}
-broken: {every: 1s, emit: {type: broken, data: {n: "{{ 1 / (instant.hour * 0) }}"}}}
+broken: {every: 1s, emit: {type: broken, data: {n: "{{ 1 / (0 if instant.year > 2024 else 1) }}"}}}
 never: {every: 1s, if: instant.year < 2000, emit: never}
 edited: {yearly_on: 02-29, emit: edited}
 removed: {every: 1s, emit: removed}

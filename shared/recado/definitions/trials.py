@@ -30,8 +30,12 @@ _NEVER_PROSE = (*_TIMES, "key", "in", "audience", "match")
 _BARE = re.compile(r"(data|trigger|steps|vars|recipient)(\.\w+)+|event\.(id|subject|time)")
 _FOR_PEOPLE = re.compile(r"\{\{[^{}]*\|\s*(date|time|datetime)\s*\}\}")
 _SCHEME = re.compile(r"[a-zA-Z][\w+.-]*:(//)?")
-_SOME_DAY = datetime(2024, 1, 1, tzinfo=UTC)
-_INSTANTS_TRIED = 3
+# They differ in every part, so that what fails only at some hour or on some day is accepted.
+_MOMENTS = (
+    datetime(2024, 1, 1, tzinfo=UTC),
+    datetime(2025, 6, 14, 9, 21, 17, tzinfo=UTC),
+    datetime(2026, 11, 25, 19, 43, 38, tzinfo=UTC),
+)
 
 
 def template_flaws(definition: object, project: Project) -> Iterator[Flaw]:
@@ -54,11 +58,8 @@ def template_flaws(definition: object, project: Project) -> Iterator[Flaw]:
 
 def schedule_flaws(schedule: Schedule, project: Project) -> Iterator[Flaw]:
     """A schedule's templates see no event, so they are tried on a few of its instants."""
-    scopes: list[Scope] = []
-    instant = next_after(schedule.calendar, _SOME_DAY)
-    while instant and len(scopes) < _INSTANTS_TRIED:
-        scopes.append(schedule.scope(project.app, instant, instant))
-        instant = next_after(schedule.calendar, instant)
+    instants = filter(None, (next_after(schedule.calendar, moment) for moment in _MOMENTS))
+    scopes = [schedule.scope(project.app, instant, instant) for instant in instants]
     condition = schedule.timing.condition
     if condition and (flaw := _fails_in_all(condition, scopes, ("if",))):
         yield flaw
