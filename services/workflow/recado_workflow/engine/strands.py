@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from recado.definitions.steps import END
+from recado.definitions.steps import END, MESSAGES
 from recado.messages.lists import without_gaps
 from recado.messages.text import BadInput
 from recado_workflow.engine import effects, phones, waiting
@@ -108,7 +108,7 @@ def _resume(visit: Visit, frame: _Frame) -> Exit | None:
     if visit.strand.fork:
         return _drive_fork(visit, frame)
     assert visit.strand.reply is not None
-    if visit.strand.phone_waits:
+    if visit.strand.phone_waits and visit.node.step.kind in (*MESSAGES, "conversation"):
         return Exit(to=visit.strand.step, status="waiting")
     return _END.get(visit.node.step.kind, effects.end_effect)(visit, visit.strand.reply)
 
