@@ -197,6 +197,18 @@ def test_a_message_on_the_topic_does_not_reach_someone_who_was_erased(running, b
     assert [note["why"] for note in traced(running, command)] == ["the recipient was erased"]
 
 
+def test_an_erasure_stops_a_flows_message_that_waits_under_a_former_phone(running):
+    ana = person(phone=phone())
+    update(running, ana, phone=ana["phone"])
+    with outage(running, "sms"):
+        running.send(event("remind", id=ana["id"], at="2026-03-04T15:00Z"))
+        queued(running, "sms")
+        update(running, ana, phone=phone())
+        running.cli("recipient", "erase", ana["id"], "--yes")
+    drained(running)
+    assert running.phones.to(ana["phone"]) == []
+
+
 def audience_of(system, *people):
     name = uuid4().hex
     system.send(event("recado.audience.subscribed", audience=name, recipients=people))

@@ -90,8 +90,8 @@ class Send(BaseModel, frozen=True):
     quiet_hours: tuple[time, time, str] | None = None
     """From when until when it waits, and in which zone."""
     recipient_id: str | None = None
-    given: dict[str, str] = {}
-    """What its event said of the recipient's phone and zone. Remembered details do the rest."""
+    given: dict[str, str | None] = {}
+    """What its event said of the recipient's phone and zone. An erasure may null these."""
     as_of: AwareDatetime | None = None
     """The age of that event's data. A later change of phone, or an erasure, reaches the message."""
     reply_in: str | None = None

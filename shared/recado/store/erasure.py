@@ -41,6 +41,7 @@ _RUNS = text(f"""
 """)
 _FOR_THEM = f"""
     payload -> 'recipient' ->> 'id' = :id OR about ->> 'to' = ANY(CAST(:labels AS text[]))
+    OR payload ->> 'recipient_id' = :id
     OR payload -> 'value' ->> 'to' = ANY(CAST(:addresses AS text[]))
     OR id IN (SELECT id FROM messages WHERE conversation_id = {_THEIRS})
 """

@@ -13,7 +13,8 @@ from recado.rules.sends import address_of
 def brought_up_to_date(send: Send, directory: Directory, app: PhoneDefaults) -> Send | Failed:
     if send.recipient_id not in directory.details or send.as_of is None:
         return send
-    person = directory.complete(Recipient(send.recipient_id, send.given), send.as_of).details
+    given = {name: value for name, value in send.given.items() if value}
+    person = directory.complete(Recipient(send.recipient_id, given), send.as_of).details
     if "phone" not in person:
         return Failed("no phone number is known for this recipient", "no_address")
     try:
