@@ -5,7 +5,7 @@ from copy import deepcopy
 from itertools import product
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from recado.definitions import InvalidProject, build
@@ -96,12 +96,22 @@ def test_whatever_was_chosen_each_switch_tells_the_truth_and_off_then_on_restore
             assert is_on(PROJECT, chosen.preferences, (scope, channel))
 
 
-@pytest.mark.parametrize("how", ["choose", "switch"])
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(st.lists(st.tuples(KEYS, st.sampled_from([True, False, None])), max_size=8))
+@example([((ORDERS, "mail"), False), ((ORDERS, "mail"), True)])
+@example([(("paid", "mail"), False), (("paid", "mail"), True), (("*", "mail"), False)])
+def test_plain_choices_are_stored_as_given_whatever_came_before(steps):
+    chosen = Chosen()
+    for key, enabled in steps:
+        chosen.choose(PROJECT, {key: enabled})
+    assert chosen.preferences == {key: on for key, on in dict(steps).items() if on is not None}
+
+
 @pytest.mark.parametrize("scope", ["*", ORDERS, "paid"])
-def test_undoing_an_unsubscribe_opts_into_nothing_new(how, scope):
+def test_undoing_an_unsubscribe_opts_into_nothing_new(scope):
     chosen = Chosen()
     for enabled in (False, True):
-        getattr(chosen, how)(PROJECT, {(scope, "mail"): enabled})
+        chosen.switch(PROJECT, {(scope, "mail"): enabled})
     assert chosen == Chosen()
 
 

@@ -113,12 +113,8 @@ def test_on_any_surface_what_is_shown_is_sent_and_off_then_on_restores(store, se
                 path, json={"preferences": [choice(*flip)]}
             ).raise_for_status()
 
-        surfaces = [
-            lambda *flip: flip_hosted(url, *flip),
-            patching("/me/preferences/switches"),
-            patching("/me/preferences"),
-            by_event,
-        ]
+        switches = [lambda *flip: flip_hosted(url, *flip), patching("/me/preferences/switches")]
+        surfaces = [*switches, patching("/me/preferences"), by_event]
         for _ in range(6):
             shown = hosted_switches(url)
             scope = dice.choice(sorted(shown))
@@ -130,7 +126,7 @@ def test_on_any_surface_what_is_shown_is_sent_and_off_then_on_restores(store, se
             for scope in [scope for scope, on in shown.items() if on][:2]:
                 dice.choice(surfaces)(scope, False)
                 assert not hosted_switches(url)[scope]
-                dice.choice(surfaces)(scope, True)
+                dice.choice(switches)(scope, True)
                 assert hosted_switches(url) == shown
 
 
@@ -163,6 +159,27 @@ def test_an_event_and_an_operator_are_refused_what_the_api_refuses(store):
     assert "'reset' is critical" in failure["reason"]
     with client(store.api, headers=bearer(store.env["RECADO_ADMIN_KEY"])) as admin:
         assert "'reset' is critical" in admin.put("/admin/recipients/1", json=wrong).text
+
+
+@pytest.mark.parametrize(
+    ("stale", "refused"),
+    [
+        ({"notification": "reset", "enabled": False}, 1),
+        ({"category": "orders", "channel": "sms", "enabled": False}, 0),
+    ],
+)
+def test_a_choice_with_no_effect_holds_back_no_new_address_or_opt_out(store, stale, refused):
+    ana, moved = person(), person()["email"]
+    received(store, ana)
+    given = {"id": ana["id"], "email": moved, "preferences": [stale, choice("paid", False)]}
+    store.send(update := event("recado.recipient.updated", **given))
+    settle(store)
+    store.send(event("news", to=ana["id"]))
+    settle(store)
+
+    assert {mail["Subject"] for mail in store.smtp.mails_to(moved)} == {"welcome", "reset"}
+    assert len(failures(store, update)) == refused
+    assert store.cli("why", update["id"]).stdout.count("'reset' is critical") >= refused
 
 
 def test_back_and_reload_change_nothing_and_unsubscribing_from_all_can_be_undone(store, page):

@@ -5,11 +5,12 @@ from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from recado.definitions import Project
-from recado.definitions.choices import choices_in
+from recado.definitions.choices import choices_and_refusal
 from recado.definitions.switches import Chosen, Key
 from recado.messages.addresses import Recipient
 from recado.messages.events import Event
 from recado.messages.recipients import ERASED, SUBSCRIBED, UPDATED, audience_name, read_update
+from recado.messages.text import BadInput
 from recado.rules.consent import ADDRESS, holder, mailbox
 from recado.rules.directory import Directory, Learned, learn
 from recado.rules.erasure import Person, was_erased
@@ -67,7 +68,10 @@ class People:
                 continue
             preferences = self.directory.preferences.setdefault(id_, {})
             chosen = Chosen(preferences, self._paused_by[id_])
-            chosen.choose(project, choices_in(read_update(event.data), project))
+            given, refusal = choices_and_refusal(read_update(event.data), project)
+            chosen.choose(project, given)
+            if refusal:
+                raise BadInput(refusal)
         return None
 
     def _erase(self, project: Project, id_: str, time: datetime) -> None:

@@ -32,6 +32,7 @@ class Preference(BaseModel, extra="forbid"):
 class Mistake(NamedTuple):
     field: str
     message: str
+    kind: Literal["invalid", "unused_channel", "critical"] = "invalid"
 
 
 def subject_of(project: Project | None, scope: str) -> tuple[Subject, str]:
@@ -72,22 +73,39 @@ def mistake_in(project: Project | None, choice: Preference) -> Mistake | None:
         used = [c for c in CHANNELS if any(c in member.channels for member in members)]
         if channel not in (ANY, *used):
             cure = f"name {' or '.join(used)}, or no channel"
-            return Mistake("channel", f"{name!r} isn't sent by {channel}: {cure}")
+            return Mistake("channel", f"{name!r} isn't sent by {channel}: {cure}", "unused_channel")
         if choice.enabled is False and all(member.critical for member in members):
-            return Mistake("enabled", f"{name!r} is critical, and can't be turned off")
+            return Mistake("enabled", f"{name!r} is critical, and can't be turned off", "critical")
     return None
 
 
 def choices_in(update: Update, project: Project) -> Choices:
-    """The choices of an event or an operator. Raises `BadInput` for the first mistake."""
+    """The choices of an operator or a scenario. Raises `BadInput` for the first mistake."""
+    choices, refusal = choices_and_refusal(update, project)
+    if refusal:
+        raise BadInput(refusal)
+    return choices
+
+
+def choices_and_refusal(update: Update, project: Project) -> tuple[Choices, str | None]:
+    """An event's choices, and why any were left out. Raises `BadInput` for an invalid one.
+
+    An application sends all that it has stored, whatever the definitions have become since. So a
+    choice that could have no effect must not cost the person the opt-outs and details beside it.
+    """
     choices: Choices = {}
+    refusal = None
     for position, given in enumerate(update.preferences, 1):
         try:
             choice = Preference.model_validate(given)
         except ValidationError as error:
             first = error.errors()[0]
             raise BadInput(f"preference {position}: `{first['loc'][0]}`: {first['msg']}") from None
-        if mistake := mistake_in(project, choice):
+        mistake = mistake_in(project, choice)
+        if mistake is None or mistake.kind == "unused_channel":
+            choices[choice.scope(project), choice.channel] = choice.enabled
+        elif mistake.kind == "critical":
+            refusal = refusal or f"preference {position}: {mistake.message}"
+        else:
             raise BadInput(f"preference {position}: {mistake.message}")
-        choices[choice.scope(project), choice.channel] = choice.enabled
-    return choices
+    return choices, refusal

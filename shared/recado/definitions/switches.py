@@ -28,13 +28,11 @@ class Chosen:
     """For each "off" that was an "on", the level of the switch that restores it."""
 
     def choose(self, project: Project, choices: Choices) -> None:
-        """Take each choice as it is given, except that "on" after "off" undoes the "off"."""
+        """Store each choice as it is given. Ending an "off" also gives back what it paused."""
         for key, enabled in _widest_first(choices):
             is_off = self.preferences.get(key) is False
             if enabled is False:
                 self._turn_off(project, key, pause=False)
-            elif enabled and is_off:
-                self._turn_on(project, key)
             else:
                 if is_off:
                     self._restore(project, key)
@@ -43,7 +41,9 @@ class Chosen:
     def switch(self, project: Project, choices: Choices) -> None:
         """Flip switches. Off stops all that is beneath one, and on gives back what off stopped."""
         for key, enabled in _widest_first(choices):
-            if enabled is None or key[1] == ANY:
+            if enabled and key[1] == ANY and self.preferences.get(key) is False:
+                self._turn_on(project, key)
+            elif enabled is None or key[1] == ANY:
                 self.choose(project, {key: enabled})
             elif not enabled:
                 self._turn_off(project, key, pause=True)

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
-from recado.definitions.choices import choices_in
+from recado.definitions.choices import choices_and_refusal
 from recado.definitions.recipients import not_understood
 from recado.messages.addresses import Recipient
 from recado.messages.events import Event
+from recado.messages.ids import derive
 from recado.messages.recipients import (
     ERASED,
     SUBSCRIBED,
@@ -17,10 +18,12 @@ from recado.messages.recipients import (
 )
 from recado.messages.text import BadInput
 from recado.rules.erasure import Person, mark_of, was_erased
+from recado.rules.tasks import NewFailure
 from recado.runtime.intake import Arrival
 from recado.runtime.lanes import Lane, transactional_lane
+from recado.runtime.records import position
 from recado.runtime.transactions import MOST_ROWS, TooMuch, Transactions
-from recado.store import audiences, choices, erasure, recipients
+from recado.store import audiences, choices, erasure, failures, recipients
 from recado.store.audiences import Membership
 from recado.store.sql import Tx
 from recado.store.versions import Present
@@ -95,9 +98,11 @@ async def apply_changes(tx: Tx, present: Present, arrivals: Sequence[Arrival]) -
                 learned.setdefault(id_, {}).update({k: (v, event.time) for k, v in details.items()})
         if kept and event.type == UPDATED:
             update = read_update(event.data)
-            given = choices_in(update, present.project)
+            given, refusal = choices_and_refusal(update, present.project)
             await choices.change(tx, present.project, update.id, given, event.time)
             notes.append({"what": "recipient updated", "to": update.id})
+            if refusal:
+                await _list_refusal(tx, arrival, update.id, refusal)
             notes += [
                 {"what": "noted", "why": why, "to": update.id}
                 for why in not_understood(update.details)
@@ -111,6 +116,23 @@ async def apply_changes(tx: Tx, present: Present, arrivals: Sequence[Arrival]) -
             )
     await audiences.save(tx, memberships)
     await recipients.remember(tx, learned)
+
+
+async def _list_refusal(tx: Tx, arrival: Arrival, whose: str, refusal: str) -> None:
+    event, reason = arrival.event, f"{refusal}. The rest of the event was applied"
+    failure: NewFailure = {
+        "id": derive(arrival.key, "refused choice"),
+        "kind": "record",
+        "lane": failures.NO_LANE,
+        "payload": {},
+        "event_id": event.id,
+        "source": event.source,
+        "about": {"record": position(arrival.record)},
+        "cause": "unprocessable",
+        "reason": reason,
+    }
+    await failures.add(tx, [failure])
+    arrival.notes.append({"what": "failed", "why": reason, "to": whose, "task": failure["id"]})
 
 
 async def _erase(tx: Tx, present: Present, arrival: Arrival) -> None:
