@@ -48,6 +48,7 @@ def scope(a=None, b=None):
         ("a not in b", 2, ["02"], True),
         ("a in b", "Kafka", TAGS, True),
         ("a in b", 7, {"7": 1, "x": 2}, True),
+        ("a in b", "7", {"7": {"name": "Ana"}, "9": ["admin"]}, True),
         ("a in b.keys()", 2, TAGS, True),
         ("a in b.values()", 2, [2], True),
         ("a == b", ["PHP", "Kafka"], TAGS, True),
@@ -73,6 +74,8 @@ def test_a_condition_goes_by_what_the_values_mean(condition, a, b, expected):
     [
         ("{{ (a + '99.00') | money('MXN') }}", "1200", "$1,299.00"),
         ("{{ a * 2 }} {{ a - 1 }} {{ a / 4 }} {{ -a }}", "1500.00", "3000 1499 375 -1500"),
+        ("{{ a + '.' + '4' }} {{ a + '.' + a + '.' + a }}", "2", "2.4 2.2.2"),
+        ("{{ a + ' ' + '12345678' }}", "55", "55 12345678"),
         ("{{ '+52' + a }}", "5512345678", "+525512345678"),
         ("{{ (a * 3) | money('MXN') }}", 1.005, "$3.02"),
         (

@@ -82,6 +82,9 @@ def _are_joined(left: Any, right: Any) -> bool:
     """Whether `+` joins two lists or two texts, as against adding."""
     if not (isinstance(left, str) and isinstance(right, str)):
         return all(isinstance(without_gaps(each), list | tuple) for each in (left, right))
+    if left.endswith((".", " ")):
+        # Halfway through `major + "." + minor`, or `area + " " + number`.
+        return True
     if not (looks_numeric(left) and looks_numeric(right)):
         # A `+` before digits is a phone's, but Java writes a decimal zero as 0E-8.
         return any(number_in(each) is None or each[0] == "+" for each in (left, right))

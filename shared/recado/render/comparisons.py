@@ -133,6 +133,8 @@ def _contains(container: Any, item: Any, zone: str) -> bool:
             return is_key
         found = _any_equal(container.values(), item, zone)
         if is_key and not found:
+            if all(isinstance(value, dict | list) for value in container.values()):
+                return True  # Nobody looks for a number among objects.
             raise RenderError(
                 "`in` got a map with numbers as keys, which may be a PHP list with gaps: "
                 "add `.values()` for the list, or `.keys()`"
