@@ -49,9 +49,21 @@ def read_file(raw: bytes, *, subscribing: bool) -> list[dict[str, Any]]:
     return members
 
 
-def _entries(text: str) -> Iterator[tuple[int, Any]]:
+def ignored_columns(raw: bytes) -> list[str]:
+    """The columns that aren't remembered, of a file that `read_file` has accepted."""
+    _, header = next(_table(_EXCELS_HINT.sub("", raw.decode("utf-8-sig"))), (0, []))
+    return (
+        [name for name in header if name and not keys_of({name: None})] if _ids_in(header) else []
+    )
+
+
+def _table(text: str) -> Iterator[Row]:
     first_line = text.lstrip().partition("\n")[0]
-    rows = list(_rows(text, max(_DELIMITERS, key=first_line.count)))
+    return _rows(text, max(_DELIMITERS, key=first_line.count))
+
+
+def _entries(text: str) -> Iterator[tuple[int, Any]]:
+    rows = list(_table(text))
     header = rows[0][1] if rows else []
     return _under(header, rows[1:]) if _ids_in(header) else _bare_ids(rows)
 

@@ -2,6 +2,7 @@ name: Aurora CRM
 frontend_url: https://crm.example.com
 locale: pt-BR
 timezone: America/Sao_Paulo
+phone_country: BR
 mail_from: Aurora CRM <contato@example.com>
 connections:
   erp:

@@ -1,6 +1,6 @@
 memberships:
   key: "{{ data.membership.id }}"
-  expires_at: "{{ data.membership.expires_at }}"
+  expires_at: "{{ data.membership.expires_at | as_instant }}"
   starts_on: membership.activated
   moves_on: membership.renewed
   ends_on: membership.cancelled

@@ -2,6 +2,7 @@ name: Talento
 frontend_url: https://talento.example.com
 locale: es-MX
 timezone: America/Mexico_City
+phone_country: MX
 mail_from: Talento <hola@example.com>
 categories:
   applications:

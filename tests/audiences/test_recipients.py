@@ -226,7 +226,8 @@ def test_a_spreadsheet_subscribes_and_unsubscribes_by_its_id_column(club, tmp_pa
     ana, file = person(), tmp_path / "socios.csv"
     file.write_text(f"id;nome;email\r\n{ana['id']};Ana;{ana['email']}\r\n", "utf-8-sig")
 
-    club.cli("audience", "subscribe", "socios", "--file", file)
+    said = club.cli("audience", "subscribe", "socios", "--file", file).stdout
+    assert "Ignored columns: nome." in said
     shown = club.admin.get(f"/recipients/{ana['id']}").json()["data"]
     assert (shown["email"], shown["audiences"][0]["name"]) == (ana["email"], "socios")
     assert "0 members" in club.cli("audience", "unsubscribe", "socios", "--file", file).stdout

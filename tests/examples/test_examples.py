@@ -11,6 +11,7 @@ ROLES = ("candidato", "empresa", "reclutador")
 # What the first recipient reads: in the inbox (None where there is no item), then in the mail.
 EXPECTED = {
     "starter/welcome": ("Tu cuenta está lista.", "Hola, Ana:", "http://localhost:3000/inicio"),
+    "starter-br/welcome": ("Sua conta está pronta.", "Olá, Ana!", "http://localhost:3000/inicio"),
     "talent/verify-email": (None, f"{SITE}/verificar/42?expires=1798761600&token=5f2b8c1e9a7d"),
     "talent/welcome": (None, "Hola, Ana:", f"Completar mi perfil: {SITE}/candidato/perfil"),
     "talent/reset-password": (None, "60 minutos", "c81d4fae7dec41d0a765&email=ana%40example.com"),
@@ -84,7 +85,7 @@ def test_every_notification_renders_from_its_sample(previews, key):
     for phrase in phrases:
         assert phrase in first["mail"]["text"]
     for shown in (first, *others):
-        greeting = "Olá, {name}!" if key.startswith("crm/") else "Hola, {name}:"
+        greeting = "Olá, {name}!" if key.startswith(("crm/", "starter-br/")) else "Hola, {name}:"
         assert greeting.format(**shown["recipient"]) in shown["mail"]["html"]
         assert not any(mark in shown["mail"]["text"] for mark in ("**", ":::", "|", "{{"))
 

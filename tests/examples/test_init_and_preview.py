@@ -78,3 +78,11 @@ def test_a_notification_without_to_is_previewed_for_whoever_is_named(recado, sho
     assert bia["inbox"]["title"] == "Hola Bia"
     assert by_id["recipient"]["id"] == "42"
     assert by_address["recipient"]["email"] == "ana@example.com"
+
+
+def test_the_talent_example_takes_a_payment_at_midnight_in_utc(recado, tmp_path):
+    recado("init", tmp_path, "--example", "talent")
+    sample = tmp_path / "samples/membership-activated.json"
+    sample.write_text(sample.read_text().replace("T18:00:00Z", "T00:00:00.000000Z"))
+    result = recado("preview", "membership-activated", "--dir", tmp_path)
+    assert "04/12/2026" in result.stdout, result.output

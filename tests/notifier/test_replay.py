@@ -154,9 +154,13 @@ def test_what_came_in_shadow_or_is_still_unread_is_left_out(running, case):
     running.send(unread := case.event(to=ana))
     running.wait_consumed("workflow")
     case.define()
-    assert case.replay() == (0, {"shadow": [shadowed["id"]], "unread": [unread["id"]]})
+    left_out = {"shadow": [shadowed["id"]], "unread": [unread["id"]]}
+    assert case.replay("--dry-run") == (0, left_out)
+    refused = case.cli("--yes", check=False)
     running.notifier = running.start("notifier")
+    assert (refused.returncode, "shadow mode" in refused.stderr) == (1, True)
     wait_until(lambda: len(inbox(running, ana)) == 1)
+    assert case.replay()[1]["shadow"] == [shadowed["id"]]
 
 
 def test_an_audience_is_told_once(running, case):

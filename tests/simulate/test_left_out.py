@@ -17,7 +17,7 @@ BOTH = "inbox: {title: Hola}\nmail: {subject: Hola, body: Hasta mañana}\n"
 ONLY_BRAZIL = "event: sale\nif: recipient.locale == 'pt-BR'\ninbox: {title: Olá}\n"
 PEOPLE = [
     {"id": 1, "locale": "pt-BR", "email": "a@example.com", "audiences": "all"},
-    {"id": 2, "locale": "es-MX", "audiences": "all"},
+    {"id": 2, "locale": "es-MX", "phone": "55 1234 5678", "audiences": "all"},
     {"id": 3, "audiences": "all"},
 ]
 REMINDER = 'event: booked\nto: 1\ndelay: {until: "{{ data.at }}", before: 1d}\n'
@@ -116,3 +116,15 @@ def test_nor_does_an_outage_in_which_its_delay_ends(hours_late, told):
     sift(notice, Directory(), notice.released_at + timedelta(hours=hours_late))
 
     assert len(notice.recipients) == told
+
+
+@pytest.mark.parametrize("to", ["to: [1, 2, 3]", "audience: all"])
+@pytest.mark.parametrize(
+    ("excepted", "left"),
+    [("A@example.com", 1), ({"Email": "a@example.com"}, 1), ("+5215512345678", 2)],
+)
+def test_except_knows_a_person_by_a_remembered_address(play, to, excepted, left):
+    notification = f'event: sale\n{to}\nexcept: "{{{{ data.by }}}}"\ninbox: {{title: Hola}}'
+    told = {"channel": "inbox", "to": [id_ for id_ in (1, 2, 3) if id_ != left]}
+    sale = {"type": "sale", "data": {"by": excepted}}
+    assert play(notification, sale, told, {"to": left, "unsent": "they are in `except`"})

@@ -1,8 +1,11 @@
 """Values as other stacks spell them, from an event to what is sent and when."""
 
 import json
+import shutil
 
 import pytest
+
+from recado_cli.commands.init import EXAMPLES
 
 CAST = "2026-12-05T00:00:00.000000Z"
 EXPIRY = """
@@ -171,3 +174,45 @@ steps:
       in: "{{ trigger.data.tags }}"
       steps: {say: {emit: {type: tag, data: {name: "{{ item }}"}}}}""",
     )
+
+
+GUID = "3F2504E0-4F89-11D3-9A0C-0305E82C3301"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "runs"),
+    [(1042, "1042.0", 1), ("1042.0", 1042, 1), (GUID, GUID.lower(), 1), ("1.1", "1.10", 2)],
+)
+def test_a_unique_key_is_the_same_in_any_spelling(run, first, second, runs):
+    flow = """
+    trigger: {event: [a, b]}
+    unique: {key: "{{ trigger.data.id }}"}
+    steps:
+      pause: {sleep: 1h}
+      tell: {notify: {name: n}}
+    """
+    told = [{"channel": "inbox"}] * runs
+    run([{"id": first}, {"id": second}], told, flow=flow, note="to: 1\ninbox: {title: Hola}")
+
+
+@pytest.mark.parametrize(("first", "second"), [(GUID, GUID.lower()), (GUID.lower(), GUID)])
+def test_a_guid_cancels_in_either_case(run, first, second):
+    more = 'delay: 1h\ncancel_on: {event: b, match: {data.id: "{{ data.id }}"}}'
+    run([{"id": first}, {"id": second}], [{"unsent": "cancelled by b"}], note=note("día", more))
+
+
+@pytest.mark.parametrize(
+    ("example", "phone", "reached"),
+    [("starter", "5512345678", "+525512345678"), ("starter-br", "51987654321", "+5551987654321")],
+)
+def test_a_starter_reads_national_phone_numbers(recado, tmp_path, example, phone, reached):
+    shutil.copytree(EXAMPLES / example, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "notifications/sms.yaml").write_text('event: a\nto: "{{ data }}"\nsms: Hola')
+    scenario = {
+        "start": "2027-01-10T18:00Z",
+        "events": [{"type": "a", "data": {"id": 1, "phone": phone, "locale": "en-US"}}],
+        "expect": [{"channel": "sms", "to": reached}],
+    }
+    (tmp_path / "scenarios/sms.yaml").write_text(json.dumps(scenario))
+    result = recado("test", tmp_path)
+    assert result.exit_code == 0, result.output

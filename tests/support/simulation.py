@@ -12,7 +12,7 @@ from recado.rules.runs import Signal
 from recado_cli.simulate.flows import VERSION, Simulation, report
 from recado_workflow.engine.advancing import revive
 from recado_workflow.engine.masking import masked_log
-from recado_workflow.engine.starting import new_run, unique_key
+from recado_workflow.engine.starting import new_run, unique_keys
 
 
 class Flows(Simulation):
@@ -55,12 +55,12 @@ class Flows(Simulation):
         self._settle()
 
     def _revive(self, run_id):
-        turn, key = self._turn(self.runs[run_id]), None
+        turn, keys = self._turn(self.runs[run_id]), []
         if turn.run.status != "failed":
             return
         with suppress(BadInput):
-            key = unique_key(turn)
-        if not self._gets_key(turn.run, key):
+            keys = unique_keys(turn)
+        if not self._gets_key(turn.run, keys):
             self._post([{"run_id": run_id, "kind": "cancel", "value": "another run has its key"}])
             return
         lost = {id_ for id_ in self._children[run_id] if self.runs[id_].status == "cancelled"}

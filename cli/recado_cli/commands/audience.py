@@ -4,12 +4,12 @@ from typing import Annotated, Any
 
 import typer
 
-from recado.messages.addresses import MAX_RECIPIENTS
+from recado.messages.addresses import DETAILS, MAX_RECIPIENTS
 from recado.messages.text import BadInput
 from recado.store.sql import Tx
 from recado_api.ops import audiences, fanouts
 from recado_api.ops.choosing import PER_PAGE
-from recado_cli.audience_files import read_file
+from recado_cli.audience_files import ignored_columns, read_file
 from recado_cli.connections import in_transaction, operator
 from recado_cli.listings import SHORT_ID, Cursor, PerPage, say_if_more, when
 from recado_cli.terminal import AsJson, fail, print_json, print_table, say
@@ -95,8 +95,9 @@ def _change(
     name: str, ids: list[str] | None, file: typer.FileBinaryRead | None, *, subscribed: bool
 ) -> None:
     given: list[dict[str, Any]] = [{"id": each} for each in ids or ()]
+    raw = file.read() if file else b""
     try:
-        given += read_file(file.read(), subscribing=subscribed) if file else []
+        given += read_file(raw, subscribing=subscribed) if file else []
     except BadInput as error:
         fail(f"--file: {error}. Nothing was changed.")
     if not given:
@@ -109,4 +110,6 @@ def _change(
         return after
 
     after = in_transaction(change)
+    if subscribed and (ignored := ignored_columns(raw)):
+        say(f"Ignored columns: {', '.join(ignored)}. Those remembered are {', '.join(DETAILS)}.")
     say(f"{after.name} has {after.members:,} member{'' if after.members == 1 else 's'}.")

@@ -16,6 +16,7 @@ EXAMPLES = Path(__file__).parent.parent / "examples"
 
 class Example(StrEnum):
     STARTER = "starter"
+    STARTER_BR = "starter-br"
     TALENT = "talent"
     CRM = "crm"
 
@@ -26,7 +27,7 @@ def init(
 ) -> None:
     """Write a new project folder. No existing file is ever overwritten."""
     files = _files_of(EXAMPLES / example)
-    if example is Example.STARTER:
+    if example in (Example.STARTER, Example.STARTER_BR):
         name = json.dumps(folder.resolve().name, ensure_ascii=False)
         files["recado.yaml"] = files["recado.yaml"].replace("name: Starter", f"name: {name}")
     files |= schema_files()
@@ -43,8 +44,11 @@ def init(
                 file.write(text)
     except OSError as error:
         fail(f"Can't write {error.filename}: {error.strerror}.")
+    where = ""
+    if example is Example.STARTER:
+        where = "It is set up for Mexico. For Brazil, use --example starter-br.\n\n"
     typer.echo(
-        f"Wrote {len(files)} files to {folder}. Next:\n\n"
+        f"Wrote {len(files)} files to {folder}. {where}Next:\n\n"
         f"  cd {shlex.quote(str(folder))}\n"
         "  recado preview welcome            # see a notification, with nothing running\n"
         "  recado test                       # run the scenarios, likewise\n"

@@ -107,7 +107,8 @@ def _recipients(
         _warn(f"Skipped {mistake}")
     if not people:
         raise BadInput("`to` names nobody")
-    for why in {why: None for person in people for why in not_understood(person.details)}:
+    notes = (why for p in people for why in (p.dropped, *not_understood(p.details)) if why)
+    for why in dict.fromkeys(notes):
         _warn(f"Note: {why}.")
     return people
 

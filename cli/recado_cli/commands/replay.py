@@ -14,7 +14,7 @@ from recado.runtime.settings import Settings
 from recado.runtime.transactions import Transactions
 from recado.store import audit
 from recado.store.sql import Tx
-from recado.store.versions import Catalog
+from recado.store.versions import Catalog, in_shadow
 from recado_api.ops.choosing import moment
 from recado_api.ops.live import named
 from recado_cli.connections import complete, in_transaction, load_settings, operator
@@ -36,8 +36,11 @@ def replay(
     """Preview, and then send, what a notification would have sent for events that it missed."""
     settings, catalog = load_settings(Settings), Catalog()
     configure_logs("replay", settings.model_copy(update={"log_level": "warning"}))
-    if settings.shadow:
-        fail("nothing is replayed in shadow mode: turn RECADO_SHADOW off first")
+    if not dry_run and (settings.shadow or in_transaction(in_shadow)):
+        fail(
+            "nothing is replayed in shadow mode: start the notifier, and run this command, "
+            "without RECADO_SHADOW. --dry-run previews it meanwhile"
+        )
     if as_json and not (yes or dry_run):
         fail("--json can't ask first: add --dry-run to preview, or --yes to send")
     what = in_transaction(lambda tx: _asked(tx, catalog, notification, since, before))

@@ -98,10 +98,10 @@ class Simulation(ABC):
             self._create(run)
 
     def _create(self, run: Run) -> None:
-        wanted, key = True, None
+        wanted, keys = True, list[str]()
         with suppress(BadInput):  # The run is created all the same, and fails in its first turn.
-            wanted, key = qualify(self._turn(run))
-        if wanted and self._admits(run) and self._gets_key(run, key):
+            wanted, keys = qualify(self._turn(run))
+        if wanted and self._admits(run) and self._gets_key(run, keys):
             self._add(run)
 
     def _admits(self, run: Run) -> bool:
@@ -112,19 +112,21 @@ class Simulation(ABC):
         self._history.listen(run)
         self._wake(run.id)
 
-    def _gets_key(self, run: Run, key: str | None) -> bool:
+    def _gets_key(self, run: Run, keys: list[str]) -> bool:
         rule = self.project.flows[run.flow].unique
-        if key is None or rule is None:
+        if not keys or rule is None:
             return True
         time = read_time(run.trigger["time"], "its time")
-        if (held := self._holders.get(key)) and held[0] != run.id:
-            holder = Holder(*held, active=self.runs[held[0]].status in ACTIVE)
-            if not takes_over(rule.keep, holder, time):
-                return False
+        held = dict(self._holders[key] for key in keys if key in self._holders)
+        held.pop(run.id, None)
+        rivals = [Holder(id_, at, self.runs[id_].status in ACTIVE) for id_, at in held.items()]
+        if not all(takes_over(rule.keep, holder, time) for holder in rivals):
+            return False
+        for holder in rivals:
             if holder.active:
                 why = f"replaced by run {run.id}"
                 self._post([{"run_id": holder.run_id, "kind": "cancel", "value": why}])
-        self._holders[key] = run.id, time
+        self._holders |= dict.fromkeys(keys, (run.id, time))
         return True
 
     def _commit(self, turn: Turn) -> None:

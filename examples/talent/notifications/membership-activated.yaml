@@ -3,7 +3,7 @@ to: "{{ data.user }}"
 category: membership
 inbox:
   title: Tu membresía está activa
-  body: Válida hasta el {{ data.membership.expires_at | date("dd/MM/yyyy") }}.
+  body: Válida hasta el {{ data.membership.expires_at | as_instant | date("dd/MM/yyyy") }}.
   link: /dashboard/membresia
   icon: membership
   data:
@@ -15,12 +15,12 @@ locales:                  # membership-activated.pt.md and .en.md are found by t
   pt:
     inbox:
       title: Sua assinatura está ativa
-      body: Válida até {{ data.membership.expires_at | date("dd/MM/yyyy") }}.
+      body: Válida até {{ data.membership.expires_at | as_instant | date("dd/MM/yyyy") }}.
     mail:
       subject: Sua assinatura está ativa 🎉
   en:
     inbox:
       title: Your membership is active
-      body: Valid until {{ data.membership.expires_at | date("long") }}.
+      body: Valid until {{ data.membership.expires_at | as_instant | date("long") }}.
     mail:
       subject: Your membership is active 🎉

@@ -3,7 +3,7 @@ to: "{{ data.user }}"
 category: membership
 inbox:
   title: Tu membresía venció
-  body: Venció el {{ data.membership.expires_at | date("dd/MM/yyyy") }}. Puedes renovarla cuando quieras.
+  body: Venció el {{ data.membership.expires_at | as_instant | date("dd/MM/yyyy") }}. Puedes renovarla cuando quieras.
   link: /dashboard/membresia
   icon: membership
   data:

@@ -3,7 +3,7 @@ to: "{{ data.user }}"
 category: membership
 inbox:
   title: Tu membresía está por vencer
-  body: Vence el {{ data.membership.expires_at | date("dd/MM/yyyy") }}. Renuévala para conservar tus beneficios.
+  body: Vence el {{ data.membership.expires_at | as_instant | date("dd/MM/yyyy") }}. Renuévala para conservar tus beneficios.
   link: /dashboard/membresia
   icon: membership
   data:

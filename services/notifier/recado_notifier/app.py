@@ -9,6 +9,7 @@ from recado.runtime.intake import Intake
 from recado.runtime.kafka import Publisher
 from recado.runtime.relay import outbox_lane
 from recado.runtime.service import Service
+from recado.store.versions import set_shadow
 from recado_notifier.agents import notify
 from recado_notifier.audiences.lane import fanout_lane
 from recado_notifier.channels.mail import mail_lane
@@ -36,4 +37,4 @@ async def run(settings: Settings) -> None:
         service.serve(fanout_lane(service))
         service.serve(erasure_lane(service.transactions))
         service.serve(outbox_lane(publisher))
-        await service.run()
+        await service.run(first=partial(set_shadow, shadow=settings.shadow))

@@ -32,6 +32,7 @@ async def _replan(service: Service, tx: Tx, task: Task) -> Outcome | None:
         return withdrawn(payload["notification"], channel)
     event = event_from_json(payload["event"])
     notice = Notice(event, event.key, notification, event_scope(present.project, event), [])
+    notice.phone_defaults = present.project.app
     notice.cancellable = cancellable_in(payload)
     if channel:
         notice.recipients, notice.channels = [Recipient(**payload["recipient"])], (channel,)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from recado.messages.spellings import NULLS, contents, fields_of, keys_of, mailbox_in, unwrapped
@@ -19,6 +19,7 @@ _WHOLE = re.compile(r"(\d+)\.00?")
 _EMPTY_ID = re.compile(r"0{24}|0{32}|0{8}(-0{4}){3}-0{12}")
 _ROUNDED = re.compile(r"\d([.,]\d+[eE]\+?|[eE]\+)\d+")
 _SEVERAL = re.compile(r'\d+( *[,;] *\d+)+|\[.*\]|\{".*\}|Array|.*@.*[,;].*@.*')
+_ZONE_OBJECT = "the time zone is an object that wasn't understood: send text like America/Sao_Paulo"
 _TOO_LARGE = "the id is a floating-point number that has lost digits: send it as text"
 
 
@@ -33,6 +34,8 @@ class Recipient:
     details: dict[str, str]
     """Those of `DETAILS` that are known."""
     role: str | None = None
+    dropped: str | None = field(default=None, compare=False)
+    """For the trace: why a detail that was given is not among `details`."""
 
     @property
     def identity(self) -> str:
@@ -115,18 +118,19 @@ def read_recipient(
         for name, detail in fields.items()
         if (text := detail_text(name, detail))
     }
+    dropped = _ZONE_OBJECT if isinstance(fields.get("timezone"), dict | list) else None
     has_address = "email" in details or "phone" in details
     # Guests share their stand-in for an id, so remembering it would give one another's address.
     if given is None or given == "" or (has_address and given in (0, "0")):
         if not has_address:
             raise BadInput(_not_a_person(value))
-        return Recipient(None, details, role)
+        return Recipient(None, details, role, dropped)
     try:
-        return Recipient(read_id(given), details, role)
+        return Recipient(read_id(given), details, role, dropped)
     except NoId:
         if not has_address:
             raise
-        return Recipient(None, details, role)
+        return Recipient(None, details, role, dropped)
 
 
 def read_recipients(

@@ -1,5 +1,6 @@
 """Match keys. An event answers a wait, or cancels a run, when both arrive at the same key."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
@@ -11,6 +12,8 @@ from recado.rules.conversations import afterthought_in
 
 CLOCK_SKEW = timedelta(seconds=5)
 """How long before its trigger an answer may seem to be, since producers' clocks differ."""
+
+_GUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 
 class Shape(NamedTuple):
@@ -60,7 +63,7 @@ def _common_spelling(value: Any) -> str | None:
         return whole + point + decimals.ljust(2, "0") if point else whole
     if not isinstance(value, str):
         return _spelling(value)
-    if value in ("True", "False"):
+    if value in ("True", "False") or _GUID.fullmatch(value):
         return value.lower()
     if ":" in value and isinstance(time := time_in(value), datetime) and time.tzinfo:
         return in_zone(time, "UTC").isoformat()

@@ -27,6 +27,7 @@ from recado.runtime.settings import Settings
 from recado.runtime.tracing import exporting
 from recado.runtime.transactions import Stopping, Transactions, nap
 from recado.store import parcels, tasks
+from recado.store.sql import Tx
 from recado.store.versions import Catalog
 
 log = structlog.get_logger()
@@ -122,12 +123,17 @@ class Service:
             elif lane_named := self._families.get(lane.partition(":")[0]):
                 self.serve(lane_named(lane))
 
-    async def run(self) -> None:
-        """Return after SIGTERM, once the work under way has ended or the grace has run out."""
+    async def run(self, first: Callable[[Tx], Awaitable[None]] | None = None) -> None:
+        """Return after SIGTERM, once the work under way has ended or the grace has run out.
+
+        `first` commits once the database is ready, before any other work.
+        """
         with self._datadir, exporting(self.name):
             async with serving(Router(self._health.routes()), self.settings):
                 await await_schema(self._db, self.stopping)
                 try:
+                    if first and not self.stopping.is_set():
+                        await self.transactions.run(first)
                     await self._start()
                     async with self._heartbeat.beating(self.settings.heartbeat_every):
                         await self._app.wait(self.stopping.wait())

@@ -130,3 +130,12 @@ class Catalog:
         if len(self._built) > _KEPT_BUILT:
             del self._built[next(iter(self._built))]
         return project
+
+
+async def set_shadow(tx: Tx, *, shadow: bool) -> None:
+    await tx.execute(text("UPDATE installation SET shadow = :shadow"), {"shadow": shadow})
+
+
+async def in_shadow(tx: Tx) -> bool:
+    """Whether the notifier was last started in shadow mode, running or not."""
+    return bool(await tx.scalar(text("SELECT shadow FROM installation")))

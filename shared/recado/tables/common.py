@@ -24,6 +24,7 @@ installation = Table(
     metadata,
     moment("send_from", nullable=False),
     required("send_from_given", Boolean, server_default="false"),
+    required("shadow", Boolean, server_default="false"),
     comment="One row. Records from before send_from update state and send nothing.",
 )
 

@@ -77,6 +77,7 @@ async def _tell_chunk(
     event, left_out = event_from_json(task.payload["event"]), set(fanout.left_out)
     notice = Notice(event, event.key, notification, event_scope(present.project, event), [])
     notice.recipients = [Recipient(id_, {}) for id_ in members if id_ not in left_out]
+    notice.excepted, notice.phone_defaults = fanout.left_out, present.project.app
     notice.cancellable = cancellable_in(task.payload) or [[CancelOn(keys=[fanout.id])]]
     await carry_out(tx, present, [notice], shadow=shadow, amend=partial(_as_bulk, fanout.id))
     outcomes = Counter(f"{n.get('channel') or ''} {n['what']}".strip() for n in notice.notes)

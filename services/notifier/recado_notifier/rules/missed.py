@@ -82,6 +82,7 @@ def missed(
     if any("audience" in note for note in notes):
         return "delivered"
     notice = address(Notice(event, event.key, notification, event_scope(project, event), []))
+    notice.phone_defaults = project.app
     told, named = _told(notes, open_work), notice.recipients
     notice.recipients, notice.told = [], []
     for person in named:

@@ -19,8 +19,11 @@ from recado.messages.text import BadInput
 from recado.render.expressions import Scope
 from recado.rules.cancels import cancellable_in
 from recado.rules.conversations import not_asked_for
+from recado.rules.phones import PhoneDefaults
 
 UNDEFINED = "it is no longer defined"
+EXCEPTED = "they are in `except`"
+BY_ADDRESS = "address:"
 
 
 @dataclass(slots=True)
@@ -48,7 +51,9 @@ class Notice:
     audience: str | None = None
     """Its members are told too, by a fan-out."""
     excepted: Sequence[str] = ()
-    """The ids in `except`."""
+    """The ids in `except`, and after `BY_ADDRESS` the addresses that it gives without an id."""
+    phone_defaults: PhoneDefaults | None = None
+    """By which national numbers are compared with those in `except`."""
     cancellable: Cancellable = ()
     cancelled: str | None = None
     """Why nobody is told after all."""
@@ -110,7 +115,18 @@ def notices_of(
         return []
     scope = event_scope(project, event)
     return [
-        address(Notice(event, key, each, scope, notes, historic, cancellable=cancellable))
+        address(
+            Notice(
+                event,
+                key,
+                each,
+                scope,
+                notes,
+                historic,
+                cancellable=cancellable,
+                phone_defaults=project.app,
+            )
+        )
         for each in notifications
     ]
 
@@ -156,6 +172,9 @@ def address(notice: Notice) -> Notice:
         notice.recipients, notice.mistakes = read_to(
             notice.notification, notice.event, notice.scope
         )
+        for person in notice.recipients:
+            if person.dropped:
+                notice.note("noted", person.dropped, to=person.label)
         if excepted:
             notice.recipients = [r for r in notice.recipients if excepted.isdisjoint(_names(r))]
         reading = "audience"
@@ -178,18 +197,20 @@ def _excepted(notice: Notice) -> set[str]:
     people, mistakes = read_except(notice.notification, notice.scope)
     if mistakes:
         raise BadInput(mistakes[0].replace(" of `to`", ""))
-    notice.excepted = [p.label for p in people if p.id or isinstance(p, BareAddress)]
+    ids = [p.label for p in people if p.id or isinstance(p, BareAddress)]
     for person in people:
         notice.notes.append(
             {
                 "what": "skipped",
-                "why": "they are in `except`",
+                "why": EXCEPTED,
                 "notification": notice.notification.name,
                 "to": person.label,
             }
         )
-    strangers = {name for person in people if person.id is None for name in _names(person)}
-    return {*(f"id:{id_}" for id_ in notice.excepted), *strangers}
+    strangers = [person for person in people if person.id is None]
+    names = {*(f"id:{id_}" for id_ in ids), *(name for p in strangers for name in _names(p))}
+    notice.excepted = [*ids, *(BY_ADDRESS + each for p in strangers for each in _names(p)[1:])]
+    return names
 
 
 def _names(person: Recipient) -> list[str]:

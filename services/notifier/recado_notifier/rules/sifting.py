@@ -8,14 +8,37 @@ from recado.messages.addresses import Recipient
 from recado.messages.text import BadInput
 from recado.rules.digests import DIGEST
 from recado.rules.directory import Directory
-from recado_notifier.rules.notices import Notice
+from recado.rules.phones import known_phone
+from recado_notifier.rules.notices import BY_ADDRESS, EXCEPTED, Notice
+
+
+def _pass_by_excepted(notice: Notice, directory: Directory) -> None:
+    """Leave out those whose address is in `except`, also where it is only remembered."""
+    given = {e.removeprefix(BY_ADDRESS) for e in notice.excepted if e.startswith(BY_ADDRESS)}
+    if not given:
+        return
+    app = notice.phone_defaults
+    phones = {known_phone({"phone": each}, app) for each in given if "@" not in each} - {None}
+    named, told = notice.recipients, list(notice.told)
+    notice.recipients, notice.told = [], told
+    for recipient in named:
+        details = directory.complete(recipient, notice.event.as_of).details
+        if details.get("email", "").lower() in given or (
+            phones and known_phone(details, app) in phones
+        ):
+            notice.note("skipped", EXCEPTED, to=recipient.label)
+            told.append(recipient.identity)
+        else:
+            notice.recipients.append(recipient)
 
 
 def sift(notice: Notice, directory: Directory, now: datetime) -> None:
-    """Leave out those for whom its `if` is false, and those whose appointment has passed.
+    """Leave out those in `except`, for whom its `if` is false, or whose appointment has passed.
 
     The `if` is asked once, before any delay. The appointment is looked at after it too.
     """
+    if notice.excepted:
+        _pass_by_excepted(notice, directory)
     notification = notice.notification
     asks = notification.asks_of_each and not (notice.released_at or notice.channels)
     # A digest is about several events, each of which was in time when it was gathered.

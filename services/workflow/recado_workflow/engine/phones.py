@@ -5,6 +5,7 @@ from typing import Any
 
 from recado.definitions.content import addressed
 from recado.definitions.phone import Ask
+from recado.definitions.recipients import not_understood
 from recado.definitions.steps import END
 from recado.definitions.text_language import step_content
 from recado.definitions.waits import period
@@ -30,6 +31,9 @@ def begin_message(visit: Visit) -> Exit | None:
     assert message is not None
     if (whom := addressee(visit, message.to)) is None:
         return None
+    about = {"flow": run.flow, "run": run.id, "step": visit.node.name}
+    for why in filter(None, (whom.given.dropped, *not_understood(whom.person.details))):
+        turn.notes.append({"what": "noted", "why": why, **about})
     scope = addressed(visit.scope, whom.person)
     to, content = whom.address, step_content(message, scope)
     if step.ask:
@@ -60,7 +64,7 @@ def begin_message(visit: Visit) -> Exit | None:
         choosable=Choosable(notification=f"flow:{run.flow}"),
         event_id=run.event_id,
         source=run.source,
-        about={"flow": run.flow, "run": run.id, "step": visit.node.name},
+        about=about,
         secrets=masking.copied_secrets(turn, content.model_dump()),
         step=StepRef(run=run.id, visit=visit.strand.visit),
         tries=retry.tries if retry else None,

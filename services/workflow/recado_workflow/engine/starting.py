@@ -7,7 +7,7 @@ from recado.messages.events import AS_OF, Event, event_from_json
 from recado.messages.ids import derive
 from recado.messages.text import BadInput
 from recado.rules.conversations import not_asked_for
-from recado.rules.matching import Shape, counting_from, match_key
+from recado.rules.matching import Shape, counting_from, match_keys
 from recado.rules.runs import Mode
 from recado_workflow.engine.cancels import cancel_on
 from recado_workflow.engine.state import Run, State, Strand
@@ -71,8 +71,8 @@ def handed_down(run: Run) -> dict[str, str]:
     return attributes
 
 
-def qualify(turn: Turn) -> tuple[bool, str | None]:
-    """Whether the run should go ahead, and its key if its flow is `unique`.
+def qualify(turn: Turn) -> tuple[bool, list[str]]:
+    """Whether the run should go ahead, and its keys if its flow is `unique`.
 
     It also fills in what cancels the run. Raises `BadInput` if a template can't be worked out.
     """
@@ -80,22 +80,25 @@ def qualify(turn: Turn) -> tuple[bool, str | None]:
     condition = flow.trigger.condition if run.state.conditional and flow.trigger else None
     if not (condition or flow.unique or flow.cancel_on) or run.mode == "test":
         run.state.cancel_keys = []
-        return True, None
+        return True, []
     scope = turn.scope
     if condition and not condition.holds(scope):
-        return False, None
-    key = unique_key(turn)
+        return False, []
+    keys = unique_keys(turn)
     run.state.cancel_keys = [key for each in flow.cancel_on for key in keys_for(each, scope)]
-    return True, key
+    return True, keys
 
 
-def unique_key(turn: Turn) -> str | None:
-    """A subflow or a test run has none: it must not displace the runs that events start."""
+def unique_keys(turn: Turn) -> list[str]:
+    """The run's key as written and, where that differs, in its common spelling.
+
+    A subflow or a test run has none: it must not displace the runs that events start.
+    """
     flow = turn.flow
     if flow.unique is None or turn.run.parent_id or turn.run.mode == "test":
-        return None
+        return []
     value = flow.unique.key.value(turn.scope)
-    key = match_key(Shape(turn.project.renames.stored_as("flow", flow.name), ()), [value])
-    if key is None or value == "":
+    keys = match_keys(Shape(turn.project.renames.stored_as("flow", flow.name), ()), [value])
+    if not keys or value == "":
         raise BadInput(f"the unique key must be text or a number: {flow.unique.key.source}")
-    return derive("unique", key)
+    return [derive("unique", key) for key in keys]

@@ -45,6 +45,8 @@ class Turn:
     children: list[Run] = field(default_factory=list)
     signals: list[Signal] = field(default_factory=list)
     log: list[dict[str, Any]] = field(default_factory=list)
+    notes: list[dict[str, Any]] = field(default_factory=list)
+    """For the trace of the event behind the run."""
     directory: Directory = field(default_factory=Directory)
     looked_up: set[str] = field(default_factory=set)
     """The ids for which `directory` has all that is known."""

@@ -24,7 +24,7 @@ from recado_workflow.runs import store, unique
 class Candidate:
     run: Run
     notes: list[Note]
-    unique_key: str | None = None
+    unique_keys: Sequence[str] = ()
 
     def note(self, what: str, **detail: str) -> None:
         self.notes.append({"what": what, "flow": self.run.flow, **detail})
@@ -52,7 +52,7 @@ def _qualifies(present: Present, candidate: Candidate) -> bool:
     """A run whose templates can't be worked out is created too, to fail where it can be seen."""
     flow, wanted = present.project.flows[candidate.run.flow], True
     with suppress(BadInput):
-        wanted, candidate.unique_key = qualify(
+        wanted, candidate.unique_keys = qualify(
             Turn(candidate.run, present.project, flow, present.now)
         )
     if not wanted and flow.trigger and flow.trigger.condition:
@@ -79,24 +79,25 @@ async def contest_keys(
     tx: Tx, present: Present, candidates: Sequence[Candidate]
 ) -> list[Candidate]:
     """Those that need no key or get theirs. The runs that lose one are cancelled."""
-    keys = {candidate.unique_key for candidate in candidates if candidate.unique_key}
+    keys = {key for candidate in candidates for key in candidate.unique_keys}
     holders = await unique.lock(tx, keys)
     winners = []
     cancels: list[Signal] = []
     for candidate in candidates:
-        run, key = candidate.run, candidate.unique_key
+        run, own = candidate.run, candidate.unique_keys
         rule = present.project.flows[run.flow].unique
-        if key and rule:
-            holder, time = holders.get(key), read_time(run.trigger["time"], "its time")
-            if holder and holder.run_id != run.id:
-                if not takes_over(rule.keep, holder, time):
-                    why = f"run {holder.run_id} has its key, and the flow keeps the {rule.keep}"
-                    candidate.note("skipped", why=why)
-                    continue
+        if own and rule:
+            time = read_time(run.trigger["time"], "its time")
+            rivals = {h.run_id: h for key in own if (h := holders.get(key)) and h.run_id != run.id}
+            if kept := [id_ for id_, h in rivals.items() if not takes_over(rule.keep, h, time)]:
+                why = f"run {kept[0]} has its key, and the flow keeps the {rule.keep}"
+                candidate.note("skipped", why=why)
+                continue
+            why = f"replaced by run {run.id}, as the flow keeps the {rule.keep}"
+            for holder in rivals.values():
                 if holder.active:
-                    why = f"replaced by run {run.id}, as the flow keeps the {rule.keep}"
                     cancels.append({"run_id": holder.run_id, "kind": "cancel", "value": why})
-            holders[key] = Holder(run.id, time, active=True)
+            holders |= dict.fromkeys(own, Holder(run.id, time, active=True))
         winners.append(candidate)
     await unique.hand_over(tx, holders)
     await signals.send(tx, cancels)

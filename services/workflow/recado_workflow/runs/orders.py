@@ -15,7 +15,7 @@ from recado.store.sql import Tx
 from recado.store.tasks import Task
 from recado.store.versions import Present
 from recado_workflow.engine.advancing import revive
-from recado_workflow.engine.starting import new_run, unique_key
+from recado_workflow.engine.starting import new_run, unique_keys
 from recado_workflow.engine.state import Run
 from recado_workflow.engine.turn import Turn, visit_id
 from recado_workflow.history.shapes import Shapes
@@ -64,7 +64,7 @@ async def _retry(service: Service, tx: Tx, present: Present, task: Task) -> Outc
     turn = Turn(run, project, project.flows[run.flow], present.now)
     candidate = Candidate(run, [])
     with suppress(BadInput):
-        candidate.unique_key = unique_key(turn)
+        candidate.unique_keys = unique_keys(turn)
     if not await contest_keys(tx, replace(present, project=project), [candidate]):
         why = candidate.notes[0]["why"]
         await signals.send(tx, [{"run_id": run.id, "kind": "cancel", "value": why}])

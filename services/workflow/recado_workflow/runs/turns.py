@@ -53,6 +53,10 @@ class Round:
                 self.kept.append({"run_id": run.id, "kind": "look"})
         elif run.status == "failed":
             self.parked += kept
+        if turn.notes:
+            self.traced.append(
+                {"event_id": run.event_id, "source": run.source, "notes": turn.notes}
+            )
         if turn.log or run.status not in ACTIVE or new or kept:
             self.turns.append(turn)
 
