@@ -12,8 +12,9 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from recado.runtime.database import DatabaseError
-from recado.runtime.metrics import STUCK_LOOPS
+from recado.runtime.metrics import STALLED, STUCK_LOOPS
 from recado.runtime.migrate import SchemaTooOld, require_schema
+from recado.runtime.stalls import Stalls
 
 
 class Health:
@@ -23,7 +24,10 @@ class Health:
     decides neither, since the inbox and the lanes work without it.
     """
 
-    def __init__(self, db: AsyncEngine, stuck_after: timedelta) -> None:
+    def __init__(
+        self, db: AsyncEngine, stuck_after: timedelta, stalls: Stalls | None = None
+    ) -> None:
+        self.stalls = stalls or Stalls(stuck_after)
         self._db = db
         self._limit = stuck_after.total_seconds()
         self._deadlines: dict[str, float] = {}
@@ -32,6 +36,7 @@ class Health:
     def beat(self, loop: str, rest: float = 0) -> None:
         """The calling task is that loop's, and may now sleep for `rest` seconds."""
         self._caller.set(loop)
+        self.stalls.enter(loop)
         self._deadlines[loop] = time.monotonic() + rest + self._limit
 
     def beat_caller(self) -> None:
@@ -69,4 +74,7 @@ class Health:
 
     async def _metrics(self, _: Request) -> Response:
         STUCK_LOOPS.set(len(self.stuck()))
+        STALLED.clear()
+        for stall in self.stalls.current():
+            STALLED.labels(stall.loop, stall.cause).set(stall.seconds)
         return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)

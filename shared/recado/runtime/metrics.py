@@ -30,6 +30,7 @@ WATERMARK_DELAY = Histogram(
     buckets=_SECONDS,
 )
 STUCK_LOOPS = Gauge("recado_stuck_loops", "Loops of this replica that have stopped turning.")
+STALLED = Gauge("recado_stalled_seconds", "How long a loop has stood still.", ["loop", "cause"])
 
 REACHABLE = Gauge("recado_reachable", "Whether a server answered the last sample.", ["server"])
 LAG = Gauge("recado_consumer_lag", "Records that a group has yet to commit.", ["group", "topic"])

@@ -76,6 +76,7 @@ class Settings(KafkaSettings):
     task_lease: Duration = timedelta(seconds=30)
     shutdown_grace: Duration = timedelta(seconds=25)
     stuck_after: Duration = Field(default=timedelta(minutes=3), gt=timedelta(0))
+    stalled_after: Duration = Field(default=timedelta(minutes=1), gt=timedelta(0))
     heartbeat_every: Duration = Field(
         default=timedelta(seconds=5), gt=timedelta(0), le=timedelta(seconds=10)
     )

@@ -6,10 +6,13 @@ from contextlib import suppress
 from typing import TypeVar
 
 import structlog
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.ext.asyncio import AsyncEngine
 
+from recado.rules.stalls import Cause
 from recado.runtime.database import DatabaseError, describe, is_outage
 from recado.runtime.logs import log_crash
+from recado.runtime.stalls import Wait
 from recado.store import commits, tasks
 from recado.store.sql import Tx
 from recado.store.versions import NothingApplied
@@ -75,6 +78,10 @@ class Transactions:
 
     async def run(self, work: Callable[[Tx], Awaitable[T]]) -> T:
         """Commit the work, starting it over for as long as the database is at fault."""
+        with Wait("slow", "a transaction is taking long") as wait:
+            return await self._run(work, wait)
+
+    async def _run(self, work: Callable[[Tx], Awaitable[T]], wait: Wait) -> T:
         pause = 0.02
         while True:
             try:
@@ -82,7 +89,8 @@ class Transactions:
             except (*DatabaseError, NothingApplied) as error:
                 if not (isinstance(error, NothingApplied) or is_outage(error)):
                     raise
-                self._note(str(error) if isinstance(error, NothingApplied) else describe(error))
+                wait.cause, wait.reason = _explain(error)
+                self._note(wait.reason)
             else:
                 self._note(None)
                 return result
@@ -124,3 +132,17 @@ class Transactions:
         elif self._waiting_for and not trouble:
             log.info("working again")
         self._waiting_for = trouble
+
+
+def _explain(error: BaseException) -> tuple[Cause, str]:
+    if isinstance(error, NothingApplied):
+        return "definitions", str(error)
+    match getattr(getattr(error, "orig", error), "sqlstate", None):
+        case "25006":
+            return "read_only", f"Postgres is read-only: {describe(error)}"
+        case "55P03" | "40P01":
+            return "lock", f"it is waiting for a lock: {describe(error)}"
+        case _ if isinstance(error, PoolTimeout):
+            return "slow", "every connection to Postgres is busy"
+        case _:
+            return "postgres", f"Postgres is unavailable: {describe(error)}"
