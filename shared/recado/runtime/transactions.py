@@ -10,6 +10,8 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.ext.asyncio import AsyncEngine
 
 from recado.rules.stalls import Cause
+from recado.runtime.budget import MOST_ROWS as MOST_ROWS
+from recado.runtime.budget import TooMuch as TooMuch
 from recado.runtime.database import DatabaseError, describe, is_outage
 from recado.runtime.logs import log_crash
 from recado.runtime.stalls import Wait
@@ -21,16 +23,9 @@ log = structlog.get_logger()
 
 T = TypeVar("T")
 
-MOST_ROWS = 20_000
-"""What a transaction should write at most, unless it is all for one item."""
-
 
 class Stopping(Exception):
     """The service was told to stop while it waited. Nothing was committed."""
-
-
-class TooMuch(Exception):
-    """The batch would write more than `MOST_ROWS`: do it in halves."""
 
 
 async def nap(until: asyncio.Event, seconds: float) -> None:
