@@ -183,6 +183,8 @@ RULES = {
 NOT_PRUNED = {
     "tasks": "a task goes when it is done, or expires into the failed list",
     "parcels": "one goes with the last task or failure that shares it",
+    "digest_events": "one goes with the last digest, task or failure that needs it",
+    "digest_messages": "one goes with its task or failure",
     "lanes": "at most one row for each destination",
     "lags": "one row for each group and topic",
     "installation": "one row",

@@ -19,10 +19,10 @@ class Budget:
     transaction asks `is_spent` instead, and stops there.
     """
 
-    def __init__(self, items: int = 1) -> None:
+    def __init__(self, items: int = 1, *, seconds: float = MOST_SECONDS) -> None:
         self._can_halve = items > 1
         self._rows = self._size = 0
-        self._deadline = time.monotonic() + MOST_SECONDS
+        self._deadline = time.monotonic() + seconds
 
     def spend(self, *, rows: int = 0, size: int = 0) -> None:
         """Count rows and decoded bytes that are loaded or written. With neither, check the time."""

@@ -83,6 +83,7 @@ _OPEN_WORK = {
     "failures": ("payload", "reason"),
     "parcels": ("payload",),
     "digest_entries": ("payload",),
+    "digest_events": ("payload",),
 }
 # With the column that tells what came before the erasure.
 _HISTORY = {

@@ -1,6 +1,7 @@
 """The notifier's tables for delays, throttles and digests."""
 
-from sqlalchemy import JSON, BigInteger, Column, Identity, Index, Table, Text
+from sqlalchemy import JSON, BigInteger, Column, Identity, Index, Integer, Table, Text
+from sqlalchemy import text as sql
 
 from recado.tables.columns import metadata, moment, required, uuid, written_at
 
@@ -53,6 +54,25 @@ digest_entries = Table(
     moment("time", nullable=False),
     Column("recipient_id", Text),
     required("payload", JSON),
+    uuid("event"),
+    Column("size", Integer),
     Index("digest_entries_by_recipient", "recipient_id"),
+    Index("digest_entries_by_event", "event", postgresql_where=sql("event IS NOT NULL")),
     comment="The events in each digest, until its message is planned.",
+)
+
+digest_events = Table(
+    "digest_events",
+    metadata,
+    uuid("id", primary_key=True),
+    required("payload", JSON),
+    comment="Events that are too large, or in too many digests, to be copied into each entry.",
+)
+
+digest_messages = Table(
+    "digest_messages",
+    metadata,
+    uuid("task", primary_key=True),
+    required("events", JSON),
+    comment="The ids in digest_events that a closed digest's task or failure still needs.",
 )
