@@ -65,6 +65,13 @@ groups:
           severity: critical
         annotations:
           summary: "A loop of {{ $labels.instance }} has stopped turning."
+      - alert: RecadoStalled
+        expr: max by (namespace, loop, cause) (recado_stalled_seconds) > 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.loop }} makes no progress ({{ $labels.cause }}). `recado doctor` gives the reason."
       - alert: RecadoSkippedOffsets
         expr: max by (namespace) (recado_failures{cause="skipped_offsets"}) > 0
         for: 0m

@@ -50,8 +50,8 @@ async def run(settings: Settings) -> None:
         gc.freeze()
         async with pages.running(), serving(measured(app), settings), hub.running():
             await await_schema(db, stopping)
-            heartbeat = Heartbeat("api", db, Health(db, settings.stuck_after))
-            async with heartbeat.beating(settings.heartbeat_every), sampling(settings, db):
+            heartbeat = Heartbeat("api", settings, db, Health(db, settings.stuck_after))
+            async with heartbeat.beating(), sampling(settings, db):
                 log.info("started")
                 await stopping.wait()
 

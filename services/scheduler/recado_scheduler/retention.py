@@ -187,6 +187,7 @@ NOT_PRUNED = {
     "digest_messages": "one goes with its task or failure",
     "lanes": "at most one row for each destination",
     "lags": "one row for each group and topic",
+    "positions": "one row for each group and partition",
     "installation": "one row",
     "ticks": "one row",
     "prunes": "one row",

@@ -75,6 +75,8 @@ class Health:
     async def _metrics(self, _: Request) -> Response:
         STUCK_LOOPS.set(len(self.stuck()))
         STALLED.clear()
-        for stall in self.stalls.current():
-            STALLED.labels(stall.loop, stall.cause).set(stall.seconds)
+        stalls = {stall.loop: (stall.cause, stall.seconds) for stall in self.stalls.current()}
+        for loop in self.loops():
+            cause, seconds = stalls.get(loop, ("none", 0))
+            STALLED.labels(loop, cause).set(seconds)
         return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)

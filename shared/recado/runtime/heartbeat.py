@@ -3,50 +3,75 @@
 import asyncio
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from datetime import timedelta
 from importlib.metadata import version
 from uuid import uuid4
 
 from sqlalchemy.ext.asyncio import AsyncEngine
+from sqlalchemy.pool import QueuePool
 
-from recado.runtime.database import DatabaseError
+from recado.runtime.database import DatabaseError, connect
 from recado.runtime.health import Health
 from recado.runtime.logs import log_crash
 from recado.runtime.metrics import Meter
-from recado.store import monitoring
+from recado.runtime.settings import Settings
+from recado.store import monitoring, obstacles
+from recado.store.sql import Tx
 
 
 class Heartbeat:
-    def __init__(self, service: str, db: AsyncEngine, health: Health) -> None:
+    def __init__(self, service: str, settings: Settings, db: AsyncEngine, health: Health) -> None:
         self.meter = Meter()
         self.serves: set[str] = set()
         """Queues, and families of lanes."""
+        self._settings = settings
         self._db = db
         self._health = health
         self._id = str(uuid4())
         self._who = {"service": service, "host": socket.gethostname(), "version": version("recado")}
 
     @asynccontextmanager
-    async def beating(self, every: timedelta) -> AsyncIterator[None]:
-        async with repeating(self._write, every):
+    async def beating(self) -> AsyncIterator[None]:
+        async with repeating(self._write, self._settings.heartbeat_every):
             yield
         with suppress(TimeoutError):
             await asyncio.wait_for(self._write(leaving=True), timeout=1)
 
     async def _write(self, *, leaving: bool = False) -> None:
-        tallies, health = self.meter.take(), self._health
-        doing = {"loops": health.loops(), "serves": sorted(self.serves), "stuck": health.stuck()}
+        tallies = self.meter.take()
         try:
-            async with self._db.begin() as tx:
+            async with self._begin() as tx:
                 if leaving:
                     await monitoring.leave(tx, self._id)
                 else:
-                    await monitoring.beat(tx, {"id": self._id, **self._who, **doing})
+                    await monitoring.beat(
+                        tx, {"id": self._id, **self._who, **await self._doing(tx)}
+                    )
                 await monitoring.add_to_minute(tx, tallies)
         except DatabaseError:  # Readiness and the loops report an outage.
             for tally in tallies:
                 self.meter.add(tally)
+
+    async def _doing(self, tx: Tx) -> dict[str, object]:
+        health, stalls = self._health, self._health.stalls
+        held_up = any(stall.cause in ("lock", "slow") for stall in stalls.current())
+        stalls.lock = await obstacles.awaited_lock(tx) if held_up else None
+        return {
+            "loops": health.loops(),
+            "serves": sorted(self.serves),
+            "stuck": health.stuck(),
+            "stalls": stalls.current(),
+        }
+
+    @asynccontextmanager
+    async def _begin(self) -> AsyncIterator[Tx]:
+        """On a connection of its own if the pool has none: they may all be waiting for a lock."""
+        pool = self._db.pool
+        full = isinstance(pool, QueuePool) and pool.checkedout() >= pool.size()
+        engine = connect(self._settings) if full else nullcontext(self._db)
+        async with engine as db, db.begin() as tx:
+            yield tx
 
 
 @asynccontextmanager

@@ -15,6 +15,7 @@ from recado.rules.outcomes import Done, Down, Failed, Later, Outcome, Skipped, U
 from recado.rules.queues import lane_queue
 from recado.runtime import tracing
 from recado.runtime.database import describe
+from recado.runtime.lane_progress import LaneProgress
 from recado.runtime.lanes import Lane
 from recado.runtime.logs import log_crash
 from recado.runtime.metrics import ATTEMPTS, Meter
@@ -55,6 +56,7 @@ class LaneRunner:
         self._length = settings.task_lease
         self._transactions = transactions
         self._secrets = secrets
+        self._progress = LaneProgress(lane.name, settings)
         self._lease = str(uuid4())
         self._woken = asyncio.Event()
         self._attempts: dict[str, asyncio.Task[None]] = {}
@@ -104,6 +106,7 @@ class LaneRunner:
             for task in claimed:
                 if task.id not in self._attempts:
                     self._attempts[task.id] = asyncio.create_task(self._attempt(task))
+        self._progress.note(settled, len(self._attempts))
 
     async def _settle(self, tx: Tx, settled: Sequence[Settled]) -> None:
         # The lane's row first, as in a claim, or a probe deadlocks with what the lane's hooks lock.

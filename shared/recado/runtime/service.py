@@ -24,6 +24,7 @@ from recado.runtime.migrate import await_schema
 from recado.runtime.records import report_gap, waits_by_topic
 from recado.runtime.runner import LaneRunner
 from recado.runtime.settings import Settings
+from recado.runtime.stalls import Stalls
 from recado.runtime.tracing import exporting
 from recado.runtime.transactions import Stopping, Transactions, nap
 from recado.store import parcels, tasks
@@ -42,8 +43,8 @@ class Service:
         self.catalog = Catalog()
         self.stopping = stop_signal()
         self._db = db
-        self._health = Health(db, settings.stuck_after)
-        self._heartbeat = Heartbeat(name, db, self._health)
+        self._health = Health(db, settings.stuck_after, Stalls(settings.stalled_after))
+        self._heartbeat = Heartbeat(name, settings, db, self._health)
         self.transactions = Transactions(db, self.stopping, self.wake, self._health.beat_caller)
         self._runners: dict[str, LaneRunner] = {}
         self._families: dict[str, Callable[[str], Lane]] = {}
@@ -135,7 +136,7 @@ class Service:
                     if first and not self.stopping.is_set():
                         await self.transactions.run(first)
                     await self._start()
-                    async with self._heartbeat.beating(self.settings.heartbeat_every):
+                    async with self._heartbeat.beating():
                         await self._app.wait(self.stopping.wait())
                         await self._drain()
                 finally:

@@ -36,11 +36,13 @@ class Pause:
 
 _BEAT = text("""
     INSERT INTO heartbeats
-    SELECT id, service, host, version, now(), now(), loops, serves, stuck
+    SELECT id, service, host, version, now(), now(), loops, serves, stuck, stalls
     FROM json_to_record(:row) AS r(
-        id uuid, service text, host text, version text, loops json, serves json, stuck json)
+        id uuid, service text, host text, version text, loops json, serves json, stuck json,
+        stalls json)
     ON CONFLICT (id) DO UPDATE
-    SET seen_at = now(), loops = excluded.loops, serves = excluded.serves, stuck = excluded.stuck
+    SET seen_at = now(), loops = excluded.loops, serves = excluded.serves, stuck = excluded.stuck,
+        stalls = excluded.stalls
 """)
 _LEAVE = text("DELETE FROM heartbeats WHERE id = :id")
 _ADD_TO_MINUTE = text("""

@@ -1,6 +1,6 @@
 """What services report about themselves and their queues."""
 
-from sqlalchemy import JSON, BigInteger, Column, DateTime, Float, Table, Text
+from sqlalchemy import JSON, BigInteger, Column, DateTime, Float, Integer, Table, Text
 
 from recado.tables.columns import metadata, moment, required, uuid
 
@@ -16,6 +16,7 @@ heartbeats = Table(
     required("loops", JSON),
     required("serves", JSON),
     required("stuck", JSON),
+    required("stalls", JSON, server_default="[]"),
     comment="One row for each replica. One that stops cleanly takes its row with it.",
 )
 
@@ -27,6 +28,17 @@ lags = Table(
     required("oldest_age", Float),
     moment("sampled_at", nullable=False),
     comment="The latest sample of what each group has yet to read from each topic.",
+)
+
+positions = Table(
+    "positions",
+    metadata,
+    Column("consumer_group", Text, primary_key=True),
+    Column("topic", Text, primary_key=True),
+    Column("partition", Integer, primary_key=True),
+    required("next_offset", BigInteger),
+    Column("topic_id", Text),
+    comment="A copy of the committed offsets, to tell what was lost if Kafka drops them.",
 )
 
 queue_minutes = Table(

@@ -66,13 +66,15 @@ def _with_good_news(state: Overview) -> Iterator[Finding]:
     listed = sum(each.listed for each in state.failures)
     all_is_well = {
         "heartbeats": ", ".join(f"{alive.count(name)} {name}" for name in dict.fromkeys(alive)),
+        "stalls": "None",
         "lag": f"Nothing has waited for {BEHIND} s",
         "paused lanes": "None",
         "failures": f"None in the last hour; {listed:,} on the failed list",
     }
     for about, says in all_is_well.items():
         found = [finding for finding in state.findings if finding.about == about]
-        yield from found or [Finding("ok", about, f"{says}.")]
+        unknown = state.read_only or (state.locked and about in ("paused lanes", "failures"))
+        yield from found or ([] if unknown else [Finding("ok", about, f"{says}.")])
 
 
 def judge_schedules(schedules: Sequence[ScheduleSummary], now: datetime) -> list[Finding]:

@@ -8,6 +8,7 @@ from babel.dates import format_timedelta
 from recado.messages.topics import JOB_QUEUES
 from recado.rules import jobs
 from recado.rules.queues import READERS, TOPIC_QUEUES, lane_of, topic_queue
+from recado.rules.stalls import ACTIONS, Cause, Stall
 from recado_api.ops.overview.model import Finding, Level, Queue, State
 
 BEHIND = 60
@@ -24,8 +25,37 @@ _WITHOUT: dict[str, tuple[Level, str]] = {
 
 
 def findings(state: State) -> list[Finding]:
-    found = [*_services(state), *_replicas(state), *_queues(state), *_failures(state)]
+    if state.read_only:  # The replicas can't report, so they would all seem dead.
+        says = "Postgres is read-only, so nothing is processed and no replica can report."
+        return [Finding("trouble", "stalls", says, ACTIONS["read_only"])]
+    found = [
+        *_stalls(state),
+        *_services(state),
+        *_replicas(state),
+        *_queues(state),
+        *_failures(state),
+    ]
     return sorted(found, key=lambda finding: finding.level != "trouble")
+
+
+def _stalls(state: State) -> Iterator[Finding]:
+    """One finding for each service and cause, however many loops and replicas it holds up."""
+    grouped: dict[tuple[str, Cause, str], list[Stall]] = {}
+    for replica in state.replicas:
+        for stall in replica.stalls if replica.alive else ():
+            alone = stall.loop if stall.cause in ("failing", "put_off") else ""
+            grouped.setdefault((replica.service, stall.cause, alone), []).append(stall)
+    for (service, cause, _), stalls in grouped.items():
+        longest = max(stalls, key=lambda stall: stall.seconds)
+        loops = ", ".join(sorted({stall.loop for stall in stalls}))
+        says = (
+            f"The {service} service has made no progress for {span(longest.seconds)} ({loops}): "
+            f"{longest.reason.rstrip('.')}."
+        )
+        yield Finding("trouble", "stalls", says, ACTIONS[cause])
+    if state.locked:
+        says = f"Lanes and failures can't be counted while {', '.join(state.locked)} is locked."
+        yield Finding("warning", "stalls", says, "If that lasts, look for the holder in pg_locks.")
 
 
 def _services(state: State) -> Iterator[Finding]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from recado.rules.stalls import Stall
 from recado.store.monitoring import Cause, Pause
 
 Level = Literal["trouble", "warning", "ok"]
@@ -54,6 +55,7 @@ class Replica:
     serves: list[str]
     stuck: list[str]
     alive: bool
+    stalls: list[Stall] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +68,10 @@ class State:
     failures: list[Cause]
     ticked_at: datetime | None
     """When a scheduler last began a tick."""
+    read_only: bool = field(default=False, kw_only=True)
+    """Postgres takes no writes, so the heartbeats and the samples are stale."""
+    locked: list[str] = field(default_factory=list, kw_only=True)
+    """Tables that a lock kept the overview from reading."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,24 +3,28 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from sqlalchemy import text
 
 from recado.messages.text import BadInput
 from recado.rules.queues import TOPIC_QUEUES, Backlog, is_among
-from recado.store import monitoring
+from recado.rules.stalls import Stall
+from recado.store import monitoring, obstacles
 from recado.store.sql import Tx
 from recado_api.ops.overview.findings import findings
 from recado_api.ops.overview.model import Overview, Point, Queue, Replica, State
 
 LONGEST_WINDOW = monitoring.RETENTION
 _MOST_POINTS = 120
+_WORK_TABLES = ("tasks", "lanes", "failures")
 
 _CLOCKS = text("SELECT now(), (SELECT second FROM ticks)")
 _REPLICAS = text("""
     SELECT service, host, version, started_at, seen_at, loops, serves, stuck,
-           seen_at > now() - interval '30 s'
+           seen_at > now() - interval '30 s', stalls
     FROM heartbeats WHERE seen_at > now() - interval '1 hour' ORDER BY service, seen_at DESC
 """)
 _LAGS = text("""
@@ -46,17 +50,27 @@ async def overview(
     numbers = range(last - math.ceil(window.total_seconds() / step) + 1, last + 1)
     times = [datetime.fromtimestamp(number * step, UTC) for number in numbers]
     points = await _points(tx, times[0], timedelta(seconds=step), now)
-    replicas = [Replica(*row) for row in await tx.execute(_REPLICAS)]
+    replicas = [_replica(*row) for row in await tx.execute(_REPLICAS)]
     if lags is None:
         lags = [Backlog(*row) for row in await tx.execute(_LAGS)]
-    backlogs = {each.queue: each for each in [*lags, *await monitoring.lane_backlogs(tx)]}
+    locked = await obstacles.unreadable(tx, _WORK_TABLES)
+    due = [] if locked else await monitoring.lane_backlogs(tx)
+    backlogs = {each.queue: each for each in [*lags, *due]}
     queues = [
         _queue(name, backlogs.get(name), replicas, [points[name].get(t, Point(t)) for t in times])
         for name in [*TOPIC_QUEUES, *sorted({*backlogs, *points} - TOPIC_QUEUES.keys())]
     ]
-    paused, failures = await monitoring.pauses(tx), await monitoring.causes(tx)
+    paused, failures = (
+        ([], []) if locked else (await monitoring.pauses(tx), await monitoring.causes(tx))
+    )
     facts = (now, queues, replicas, paused, failures, ticked_at)
-    return Overview(*facts, step, findings(State(*facts)))
+    read_only = await obstacles.is_read_only(tx)
+    found = findings(State(*facts, read_only=read_only, locked=locked))
+    return Overview(*facts, step, found, read_only=read_only, locked=locked)
+
+
+def _replica(*row: Any) -> Replica:
+    return replace(Replica(*row[:-1]), stalls=[Stall(**each) for each in row[-1]])
 
 
 async def _points(
