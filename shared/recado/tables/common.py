@@ -140,6 +140,17 @@ lanes = Table(
     comment="The lanes that are paused because their destination is down.",
 )
 
+breakers = Table(
+    "breakers",
+    metadata,
+    Column("name", Text, primary_key=True),
+    required("failures", Integer),
+    Column("bad_kind", Text),
+    required("halted", Boolean),
+    moment("accepted_until"),
+    comment="The consumers and lanes whose latest work failed as unprocessable.",
+)
+
 deliveries = Table(
     "deliveries",
     metadata,
