@@ -8,6 +8,8 @@ from typing import Annotated, get_args
 import typer
 
 from recado.rules.durations import parse_duration
+from recado.store import audit, breakers
+from recado.store.sql import Tx
 from recado.store.versions import Catalog
 from recado_api.ops import failed as ops
 from recado_api.ops.choosing import PER_PAGE
@@ -207,6 +209,29 @@ def flush(
         as_of = result.as_of
         result = in_transaction(lambda tx: ops.flush(tx, operator(), which, as_of=as_of))
     _report(result, as_json)
+
+
+@failed.command()
+def accept(
+    name: Annotated[str | None, typer.Argument(help="Such as 'lane mail'; else all.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Let a halted consumer or lane go on, and move what it can't process to the failed list."""
+
+    async def let_go_on(tx: Tx) -> list[str]:
+        if names := await breakers.accept(tx, name):
+            await audit.record(tx, operator(), "failed.accept", names=names)
+        return names
+
+    names = in_transaction(let_go_on)
+    if name and not names:
+        fail(f"`{name}` isn't halted. Give no name to accept the failures of all that are.")
+    if as_json:
+        print_json({"accepted": names})
+    elif names:
+        say(f"Going on: {', '.join(names)}. Failures are listed until work succeeds, at most 1h.")
+    else:
+        say("No consumer or lane is halted.")
 
 
 def _concerns(given: Sequence[str]) -> tuple[ops.Concern, ...]:

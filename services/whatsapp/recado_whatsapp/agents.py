@@ -12,6 +12,7 @@ from recado.messages.whatsapp import (
     StatusChanged,
     WhatsappCommand,
 )
+from recado.rules.breakers import kind_of
 from recado.runtime.bridge import Record
 from recado.runtime.commands import read_commands
 from recado.runtime.metrics import RECORDS, count
@@ -32,7 +33,14 @@ _Item = tuple[Record, WhatsappCommand]
 async def obey(service: Service, records: Sequence[Record]) -> None:
     items = await read_commands(service, WHATSAPP_COMMAND, records)
     work, set_aside = partial(_take, service), partial(_set_aside, service)
-    await service.transactions.run_batch(items, work, set_aside)
+    await service.breaker(service.name).run_batch(items, work, set_aside, _kind)
+
+
+def _kind(item: _Item) -> str:
+    _, command = item
+    if isinstance(command, Send):
+        return kind_of(command.about)
+    return type(command.update).__name__
 
 
 async def _take(service: Service, tx: Tx, items: Sequence[_Item]) -> None:

@@ -99,10 +99,15 @@ def read_event(body: bytes | None, headers: Mapping[str, str], received_at: date
         else:
             raise BadInput("the record has no value and no CloudEvents headers")
     except BadInput as error:
-        leading_id = _LEADING_ID.match((body or b"")[:2000].decode(errors="replace"))
-        event_id = headers.get("ce_id") or (leading_id[1] if leading_id else "")
-        raise BadEvent(str(error), storable(event_id[:MAX_ATTRIBUTE_LENGTH]) or None) from None
+        event_id = storable(headers.get("ce_id", "")[:MAX_ATTRIBUTE_LENGTH])
+        raise BadEvent(str(error), event_id or leading_id(body or b"")) from None
     return event_from_json(fields, received_at)
+
+
+def leading_id(body: bytes) -> str | None:
+    """The id of an event that can't be read, if it stands near the start."""
+    found = _LEADING_ID.match(body[:2000].decode(errors="replace"))
+    return (storable(found[1][:MAX_ATTRIBUTE_LENGTH]) or None) if found else None
 
 
 def event_from_json(fields: Any, received_at: datetime | None = None) -> Event:

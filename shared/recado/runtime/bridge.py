@@ -5,6 +5,7 @@ transactions, so an aiokafka consumer fetches the batches instead.
 """
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Protocol, TypeVar
@@ -19,10 +20,13 @@ from aiokafka.errors import (
     OffsetOutOfRangeError,
 )
 
+from recado.runtime.breaker import Halted
+from recado.runtime.decoding import bound_decoding, fetch, read_leniently
 from recado.runtime.kafka import client_options, start_client, stop_client
-from recado.runtime.lenient import read_leniently
+from recado.runtime.logs import log_crash
 from recado.runtime.settings import Settings
-from recado.runtime.transactions import nap
+from recado.runtime.stalls import Wait
+from recado.runtime.transactions import Stopping, nap
 
 log = structlog.get_logger()
 
@@ -30,6 +34,7 @@ T = TypeVar("T")
 
 _FETCH_BYTES = 1_500_000
 _COMMIT_TIMEOUT = 30
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 1.0, 30.0
 
 
 class Record(Protocol):
@@ -65,6 +70,10 @@ class Bridge:
         self._handle = handle
         self._on_gap = on_gap
         self._beat = beat
+        self._crashing: Wait | None = None
+        self._slow: dict[tuple[str, int], set[tuple[int, int]]] = {}
+        """By partition, the offsets and timestamps in its last fetch that outlasted the session."""
+        bound_decoding()
 
     async def run(self, stopping: asyncio.Event) -> None:
         """Consume until told to stop. After any Kafka error, start again from the last commit."""
@@ -104,9 +113,18 @@ class Bridge:
     async def _turn(self, consumer: AIOKafkaConsumer, stopping: asyncio.Event) -> None:
         self._beat()
         records = await _unless(stopping, self._fetch(consumer)) or []
-        for start in range(0, len(records), self._settings.batch_size):
-            await self._handle(records[start : start + self._settings.batch_size])
-            self._beat()
+        began = time.monotonic()
+        if unhandled := await self._hand_over(records):
+            # They are fetched again, with whatever has come behind them.
+            firsts = {(r.topic, r.partition): r.offset for r in reversed(unhandled)}
+            for at, offset in firsts.items():
+                with suppress(IllegalStateError):
+                    consumer.seek(TopicPartition(*at), offset)
+            pause = 4 * (time.monotonic() - began)
+            await nap(stopping, min(max(pause, _SHORTEST_PAUSE), _LONGEST_PAUSE))
+            return
+        if time.monotonic() - began > self._settings.kafka_session_timeout.total_seconds() / 2:
+            self._remember_slow(records)
         if stopping.is_set() and not records:
             return  # The fetch was cut short, and may have moved the position.
         # Positions, not the records' offsets: they also pass transaction markers. After a
@@ -114,11 +132,47 @@ class Bridge:
         with suppress(CommitFailedError, IllegalStateError):
             await asyncio.wait_for(consumer.commit(), _COMMIT_TIMEOUT)
 
+    async def _hand_over(self, records: Sequence[Record]) -> Sequence[Record]:
+        """Returns the records from the first batch that the handler couldn't take."""
+        if self._slow:
+            records = [
+                r
+                for r in records
+                if (r.offset, r.timestamp) not in self._slow.get((r.topic, r.partition), ())
+            ]
+        for start in range(0, len(records), self._settings.batch_size):
+            try:
+                await self._handle(records[start : start + self._settings.batch_size])
+            except Stopping:
+                raise
+            except Halted:
+                return records[start:]
+            except Exception as error:
+                if not self._crashing:
+                    log_crash("a batch crashed", error, group=self._group)
+                    self._crashing = Wait("failing", f"a batch fails with {type(error).__name__}")
+                return records[start:]
+            if self._crashing:
+                self._crashing.end()
+                self._crashing = None
+            self._beat()
+        return []
+
+    def _remember_slow(self, records: Sequence[Record]) -> None:
+        """Computing for long costs us our place in the group, so the commit may fail.
+
+        A record that was set aside for that has no receipt, and would do the same at each replay.
+        """
+        slow: dict[tuple[str, int], set[tuple[int, int]]] = {}
+        for r in records:
+            slow.setdefault((r.topic, r.partition), set()).add((r.offset, r.timestamp))
+        self._slow |= slow
+
     async def _fetch(self, consumer: AIOKafkaConsumer) -> list[Record]:
         while True:
             try:
                 async with asyncio.timeout(60):
-                    fetched = await consumer.getmany(timeout_ms=1000)
+                    fetched = await fetch(consumer, timeout_ms=1000)
             except NoOffsetForPartitionError as error:
                 await consumer.seek_to_beginning(error.args[0])
             except OffsetOutOfRangeError as error:

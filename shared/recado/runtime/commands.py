@@ -6,7 +6,8 @@ from typing import TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from recado.runtime.bridge import Record
-from recado.runtime.records import Reject, reject
+from recado.runtime.decoding import CutValue
+from recado.runtime.records import Reject, reject, too_large
 from recado.runtime.service import Service
 
 T = TypeVar("T")
@@ -18,6 +19,9 @@ async def read_commands(
     """The commands in the records. Any other record goes to the failed list."""
     commands, rejects = [], []
     for record in records:
+        if isinstance(record.value, CutValue):
+            rejects.append(too_large(record, record.value))
+            continue
         try:
             commands.append((record, kinds.validate_json(record.value or b"")))
         except ValidationError as error:

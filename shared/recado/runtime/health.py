@@ -18,7 +18,7 @@ from recado.runtime.stalls import Stalls
 
 
 class Health:
-    """Alive while every loop turns; ready while Postgres answers.
+    """Alive while every loop turns; ready while Postgres answers and no loop keeps failing.
 
     A loop that is waiting out an outage still turns: restarting it would mend nothing. Kafka
     decides neither, since the inbox and the lanes work without it.
@@ -63,6 +63,9 @@ class Health:
         return PlainTextResponse("ok")
 
     async def _ready(self, _: Request) -> Response:
+        # This stops the rollout of a bad release. A restart would only stop the other loops too.
+        if failing := [s for s in self.stalls.current() if s.cause == "failing"]:
+            return PlainTextResponse("\n".join(f"{s.loop}: {s.reason}" for s in failing), 503)
         try:
             async with asyncio.timeout(3), self._db.connect() as tx:
                 await require_schema(tx)

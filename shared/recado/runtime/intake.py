@@ -9,9 +9,11 @@ from recado.definitions import Project
 from recado.messages.events import BadEvent, Event, read_event
 from recado.rules.secrets import mask_text
 from recado.runtime import tracing
+from recado.runtime.breaker import Breaker
 from recado.runtime.bridge import Record
+from recado.runtime.decoding import CutValue
 from recado.runtime.metrics import RECORDS, count
-from recado.runtime.records import Reject, position, recorded_at, reject
+from recado.runtime.records import Reject, position, recorded_at, reject, too_large
 from recado.runtime.service import Service
 from recado.store import receipts, trace
 from recado.store.commits import pending
@@ -31,6 +33,8 @@ class Arrival:
     """From before the installation began: it updates state, and must send nothing."""
     notes: list[trace.Note] = field(default_factory=list)
     """For the trace. The handler adds what it decided."""
+    new: bool = False
+    """It reached the handler."""
 
 
 EventHandler = Callable[[Tx, Present, Sequence[Arrival]], Awaitable[None]]
@@ -58,23 +62,30 @@ class Intake:
         self._handle = handle
         self._follow_up = follow_up
         self._only = only
+        self._breaker = service.breaker(service.name)
+        self._follow_up_breaker = Breaker(f"follow-up {service.name}", service.transactions)
 
     async def __call__(self, records: Sequence[Record]) -> None:
-        arrivals, rejects = [], []
+        arrivals, rejects, unread = [], [], []
         for record in records:
-            at = recorded_at(record)
+            if isinstance(record.value, CutValue):
+                rejects.append(too_large(record, record.value))
+                continue
             try:
-                event = read_event(record.value, _headers(record), at)
+                arrivals.append(_read(record))
             except BadEvent as error:
                 rejects.append(Reject(record, "malformed", str(error), error.event_id))
-            else:
-                arrivals.append(Arrival(event, event.key, record, at))
-        transactions = self._service.transactions
-        await transactions.run_batch(arrivals, self._accept, self._set_aside)
-        if follow_up := self._follow_up:
-            await transactions.run(lambda tx: follow_up(tx, arrivals))
+            except Exception:
+                unread.append(record)
+        await self._breaker.run_batch(arrivals, self._accept, self._set_aside, _type_if_new)
+        if unread:
+            await self._breaker.run_batch(unread, _read_again, self._set_aside_unread, lambda _: "")
+        if self._follow_up:
+            await self._follow_up_breaker.run_batch(
+                arrivals, self._follow_up, self._set_aside, attrgetter("event.type")
+            )
         if rejects and not self._only:
-            await transactions.run(lambda tx: self._reject(tx, rejects))
+            await self._service.transactions.run(lambda tx: self._reject(tx, rejects))
 
     async def _accept(self, tx: Tx, arrivals: Sequence[Arrival]) -> None:
         present = await self._service.catalog.present(tx)
@@ -89,7 +100,7 @@ class Intake:
             if arrival.key in unseen:
                 unseen.remove(arrival.key)
                 arrival.historic = present.is_historic(arrival.recorded_at, arrival.event.time)
-                arrival.notes = []
+                arrival.notes, arrival.new = [], True
                 new.append(arrival)
             else:
                 arrival.notes = _DUPLICATE
@@ -110,11 +121,31 @@ class Intake:
         rejected = Reject(arrival.record, "unprocessable", reason, event.id, event.source)
         await self._reject(tx, [rejected])
 
+    async def _set_aside_unread(self, tx: Tx, record: Record, reason: str) -> None:
+        secrets = (await self._service.catalog.present(tx)).project.app.secrets
+        await self._reject(tx, [Reject(record, "unprocessable", mask_text(reason, secrets))])
+
     async def _reject(self, tx: Tx, rejects: Sequence[Reject]) -> None:
         horizon = (await self._service.catalog.present(tx)).now - receipts.RETENTION
         recent = [rejected for rejected in rejects if recorded_at(rejected.record) > horizon]
         await reject(tx, self._service.name, self._service.settings.topic_prefix, recent)
         count(tx, RECORDS.labels("too_old"), len(rejects) - len(recent))
+
+
+def _read(record: Record) -> Arrival:
+    at = recorded_at(record)
+    event = read_event(record.value, _headers(record), at)
+    return Arrival(event, event.key, record, at)
+
+
+async def _read_again(_: Tx, records: Sequence[Record]) -> None:
+    """Raises as it did the first time, so that a bug in the reader is treated like any other."""
+    for record in records:
+        _read(record)
+
+
+def _type_if_new(arrival: Arrival) -> str | None:
+    return arrival.event.type if arrival.new else None
 
 
 def _continue_trace(tx: Tx, arrival: Arrival, since: datetime) -> None:

@@ -50,6 +50,6 @@ def transactional_lane(
         return Done()
 
     async def attempt(task: Task) -> Outcome:
-        return await transactions.run(lambda tx: once(tx, task))
+        return await transactions.run_limited(lambda tx: once(tx, task))
 
     return Lane(name, attempt, 4, lambda _: REPEATABLE, record=record)

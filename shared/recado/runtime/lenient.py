@@ -6,11 +6,7 @@ for good. Its Python reader can be taught better, but is slower, so it is used o
 
 from typing import Any
 
-from aiokafka.consumer import fetcher
 from aiokafka.record.default_records import _DefaultRecordBatchPy
-from aiokafka.record.memory_records import _MemoryRecordsPy
-
-_MAGIC_OFFSET = 16
 
 
 class _Bytes(bytes):
@@ -22,20 +18,9 @@ class _Bytes(bytes):
         return super().decode(encoding, errors)
 
 
-class _Batch(_DefaultRecordBatchPy):  # type: ignore[misc]
+class LenientBatch(_DefaultRecordBatchPy):  # type: ignore[misc]
     _buffer: bytes
 
     def _maybe_uncompress(self) -> None:
         super()._maybe_uncompress()
         self._buffer = _Bytes(self._buffer)
-
-
-class _Records(_MemoryRecordsPy):  # type: ignore[misc]
-    def next_batch(self) -> Any:
-        raw = self._next_slice
-        batch = super().next_batch()
-        return _Batch(raw) if batch is not None and raw[_MAGIC_OFFSET] >= 2 else batch
-
-
-def read_leniently() -> None:
-    fetcher.MemoryRecords = _Records

@@ -61,5 +61,8 @@ def configure_logs(service: str, settings: Settings) -> None:
 
 def log_crash(what: str, error: BaseException, **context: object) -> None:
     """Log where an error came from, but not its words, which may quote an event's secrets."""
-    where = "".join(traceback.format_tb(error.__traceback__, limit=-4))
-    structlog.get_logger().error(what, error=type(error).__name__, where=where, **context)
+    structlog.get_logger().error(what, error=type(error).__name__, where=origin(error), **context)
+
+
+def origin(error: BaseException) -> str:
+    return "".join(traceback.format_tb(error.__traceback__, limit=-4))

@@ -9,12 +9,14 @@ from datetime import UTC, datetime
 
 import structlog
 
+from recado.messages.events import MAX_EVENT_BYTES, leading_id
 from recado.messages.ids import derive
 from recado.messages.text import storable
 from recado.rules import outbox
 from recado.rules.secrets import mask_text
 from recado.rules.tasks import NewFailure
 from recado.runtime.bridge import Record
+from recado.runtime.decoding import CutValue
 from recado.runtime.metrics import RECORDS, SKIPPED_OFFSETS, count
 from recado.store import failures, receipts, trace
 from recado.store.sql import Tx
@@ -51,6 +53,11 @@ def waits_by_topic(records: Sequence[Record]) -> dict[str, list[float]]:
     return waits
 
 
+def too_large(record: Record, start: CutValue) -> Reject:
+    reason = f"{start.record_size:,} bytes once decompressed, over the limit of {MAX_EVENT_BYTES:,}"
+    return Reject(record, "malformed", reason, leading_id(start))
+
+
 async def reject(tx: Tx, service: str, prefix: str, rejects: Sequence[Reject]) -> None:
     """List the records as failed, once, however many consumers stumble on them.
 
@@ -76,7 +83,7 @@ async def reject(tx: Tx, service: str, prefix: str, rejects: Sequence[Reject]) -
 
 def _failure(failure_id: str, rejected: Reject, prefix: str) -> NewFailure:
     record = rejected.record
-    return {
+    failure: NewFailure = {
         "id": failure_id,
         "kind": "record",
         "lane": outbox.LANE,
@@ -96,6 +103,9 @@ def _failure(failure_id: str, rejected: Reject, prefix: str) -> NewFailure:
         "cause": rejected.cause,
         "reason": mask_text(storable(rejected.reason)),
     }
+    if isinstance(record.value, CutValue):
+        failure["lane"], failure["payload"] = failures.NO_LANE, {}
+    return failure
 
 
 def _encoded(value: bytes | None) -> str | None:

@@ -14,17 +14,19 @@ from sqlalchemy.ext.asyncio import AsyncEngine
 from starlette.routing import Router
 
 from recado.rules.queues import family, lane_queue, topic_queue
+from recado.runtime.breaker import Breaker
 from recado.runtime.bridge import Bridge, Handler, Record
 from recado.runtime.health import Health
 from recado.runtime.heartbeat import Heartbeat
 from recado.runtime.http import serving, stop_signal
 from recado.runtime.lanes import Lane
 from recado.runtime.listen import listen
+from recado.runtime.logs import log_crash
 from recado.runtime.migrate import await_schema
 from recado.runtime.records import report_gap, waits_by_topic
 from recado.runtime.runner import LaneRunner
 from recado.runtime.settings import Settings
-from recado.runtime.stalls import Stalls
+from recado.runtime.stalls import Stalls, Wait
 from recado.runtime.tracing import exporting
 from recado.runtime.transactions import Stopping, Transactions, nap
 from recado.store import parcels, tasks
@@ -47,6 +49,7 @@ class Service:
         self._heartbeat = Heartbeat(name, settings, db, self._health)
         self.transactions = Transactions(db, self.stopping, self.wake, self._health.beat_caller)
         self._runners: dict[str, LaneRunner] = {}
+        self._breakers: dict[str, Breaker] = {}
         self._families: dict[str, Callable[[str], Lane]] = {}
         self._waiting: list[Callable[[], Awaitable[None]]] | None = []
         self._loops: list[asyncio.Future[None]] = []
@@ -88,6 +91,10 @@ class Service:
         bridge = Bridge(self.settings, name, topics, hand_over, on_gap, beat)
         self._supervise(partial(bridge.run, self.stopping))
 
+    def breaker(self, group: str) -> Breaker:
+        """For the handlers of that consumer group to run their batches through."""
+        return self._breakers.setdefault(group, Breaker(f"consumer {group}", self.transactions))
+
     def serve(self, lane: Lane) -> None:
         """Run the lane's tasks. A lane may be added while the service runs, and only once."""
         if lane.name not in self._runners:
@@ -106,14 +113,27 @@ class Service:
         self._heartbeat.serves.add(family(prefix))
 
     def every(self, seconds: float, name: str, work: Callable[[], Awaitable[object]]) -> None:
-        """Do the work now, and again so long after each time."""
+        """Do the work now, and again so long after each time, even if it raised."""
 
         async def repeat() -> None:
+            failing: Wait | None = None
             while not self.stopping.is_set():
                 self._health.beat(name)
-                await work()
-                self._health.beat(name, rest=seconds)
-                await nap(self.stopping, seconds)
+                try:
+                    await work()
+                except Stopping:
+                    raise
+                except Exception as error:
+                    if not failing:
+                        log_crash("a timer crashed", error, timer=name)
+                        failing = Wait("failing", f"it fails with {type(error).__name__}")
+                else:
+                    if failing:
+                        failing.end()
+                    failing = None
+                rest = max(seconds, 1) if failing else seconds
+                self._health.beat(name, rest=rest)
+                await nap(self.stopping, rest)
 
         self._supervise(repeat)
 

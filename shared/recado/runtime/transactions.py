@@ -3,7 +3,9 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
-from typing import TypeVar
+from dataclasses import dataclass
+from functools import partial
+from typing import Generic, TypeVar
 
 import structlog
 from sqlalchemy.exc import TimeoutError as PoolTimeout
@@ -13,8 +15,9 @@ from recado.rules.stalls import Cause
 from recado.runtime.budget import MOST_ROWS as MOST_ROWS
 from recado.runtime.budget import TooMuch as TooMuch
 from recado.runtime.database import DatabaseError, describe, is_outage
-from recado.runtime.logs import log_crash
+from recado.runtime.logs import origin
 from recado.runtime.stalls import Wait
+from recado.runtime.timeouts import LONGEST_STATEMENT, Timed, limit_statements
 from recado.store import commits, tasks
 from recado.store.sql import Tx
 from recado.store.versions import NothingApplied
@@ -26,6 +29,24 @@ T = TypeVar("T")
 
 class Stopping(Exception):
     """The service was told to stop while it waited. Nothing was committed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Failure(Generic[T]):
+    """An item and its error. It doesn't keep the error, whose frames hold all that was loaded."""
+
+    item: T
+    error: type[Exception]
+    reason: str
+    """May quote the item's secrets."""
+    where: str
+
+    @classmethod
+    def of(cls, item: T, error: Exception) -> "Failure[T]":
+        return cls(item, type(error), describe(error), origin(error))
+
+    def log(self, what: str, **context: object) -> None:
+        log.error(what, error=self.error.__name__, where=self.where, **context)
 
 
 async def nap(until: asyncio.Event, seconds: float) -> None:
@@ -51,7 +72,9 @@ class Transactions:
         stopping: asyncio.Event,
         wake: Callable[[Iterable[str]], None] = lambda lanes: None,
         beat: Callable[[], None] = lambda: None,
+        longest_statement: float = LONGEST_STATEMENT,
     ) -> None:
+        self._longest_statement = longest_statement
         self._db = db
         self._stopping = stopping
         self._wake = wake
@@ -72,16 +95,42 @@ class Transactions:
         return result
 
     async def run(self, work: Callable[[Tx], Awaitable[T]]) -> T:
-        """Commit the work, starting it over for as long as the database is at fault."""
+        """Commit the work, starting it over for as long as the database is at fault.
+
+        Raises `TooLong` if the work computes until Postgres closes its transaction.
+        """
         with Wait("slow", "a transaction is taking long") as wait:
             return await self._run(work, wait)
 
-    async def _run(self, work: Callable[[Tx], Awaitable[T]], wait: Wait) -> T:
-        pause = 0.02
+    async def run_limited(self, work: Callable[[Tx], Awaitable[T]], *, alone: bool = True) -> T:
+        """The same, for work that can be halved or set aside: no statement may take too long."""
+
+        async def limited(tx: Tx) -> T:
+            await limit_statements(tx, self._longest_statement)
+            return await work(tx)
+
+        with Wait("slow", "a transaction is taking long") as wait:
+            return await self._run(limited, wait, limited=True, second_try=alone)
+
+    async def _run(
+        self,
+        work: Callable[[Tx], Awaitable[T]],
+        wait: Wait,
+        *,
+        limited: bool = False,
+        second_try: bool = True,
+    ) -> T:
+        pause, last_try = 0.02, not second_try
         while True:
+            timed = Timed(self.once(work))
             try:
-                result = await self.once(work)
+                result = await timed
             except (*DatabaseError, NothingApplied) as error:
+                # One timeout may be chance, such as a busy server or an operator's cancel.
+                if too_long := timed.own_timeout(error, limited=limited):
+                    if last_try:
+                        raise too_long from error
+                    last_try = True
                 if not (isinstance(error, NothingApplied) or is_outage(error)):
                     raise
                 wait.cause, wait.reason = _explain(error)
@@ -105,21 +154,38 @@ class Transactions:
 
         That item goes to `set_aside`, with the error in words.
         """
+        await self.set_aside(await self.try_batch(items, work), set_aside)
+
+    async def try_batch(
+        self, items: Sequence[T], work: Callable[[Tx, Sequence[T]], Awaitable[None]]
+    ) -> list[Failure[T]]:
+        """Commit the work for all items that it can take, and return the others."""
         if not items:
-            return
+            return []
         try:
-            await self.run(lambda tx: work(tx, items))
+            await self.run_limited(lambda tx: work(tx, items), alone=len(items) == 1)
         except Stopping:
             raise
         except Exception as error:
-            if len(items) > 1:
-                half = len(items) // 2
-                await self.run_batch(items[:half], work, set_aside)
-                await self.run_batch(items[half:], work, set_aside)
-            else:
-                log_crash("set aside", error)
-                reason = describe(error)
-                await self.run(lambda tx: set_aside(tx, items[0], reason))
+            self._beat()
+            if len(items) == 1:
+                return [Failure.of(items[0], error)]
+        else:
+            return []
+        # Outside the handler, or each level would keep what its attempt had loaded.
+        half = len(items) // 2
+        return await self.try_batch(items[:half], work) + await self.try_batch(items[half:], work)
+
+    async def set_aside(
+        self, failed: Sequence[Failure[T]], write: Callable[[Tx, T, str], Awaitable[None]]
+    ) -> None:
+        async def one(failure: Failure[T], tx: Tx) -> None:
+            await write(tx, failure.item, failure.reason)
+
+        for failure in failed:
+            failure.log("set aside")
+            await self.run(partial(one, failure))
+            self._beat()
 
     def _note(self, trouble: str | None) -> None:
         if trouble and trouble != self._waiting_for:

@@ -34,4 +34,5 @@ async def take_jobs(service: Service, records: Sequence[Record], *, serves_all: 
         await reject(tx, service.name, prefix, [Reject(arrival[0], "unprocessable", reason)])
 
     arrivals = await read_commands(service, DISPATCH, records)
-    await service.transactions.run_batch(arrivals, queue, set_aside)
+    breaker = service.breaker("workflow-jobs")
+    await breaker.run_batch(arrivals, queue, set_aside, lambda arrival: arrival[1].name)
