@@ -71,7 +71,7 @@ spec:
           annotations:
             summary: "A loop of {{ $labels.instance }} has stopped turning."
         - alert: RecadoStalled
-          expr: max by (namespace, loop, cause) (recado_stalled_seconds) > 0
+          expr: max by (namespace, loop, cause) (recado_stalled_seconds{cause!="throttled"}) > 0
           for: 1m
           labels:
             severity: critical

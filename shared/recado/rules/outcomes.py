@@ -46,6 +46,8 @@ class Down:
 
     reason: str
     after: timedelta | None = None
+    throttled: bool = False
+    """It only wants us slower: the lane slows, and pauses once it can go no slower."""
 
 
 @dataclass(frozen=True, slots=True)

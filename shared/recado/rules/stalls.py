@@ -4,7 +4,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 Cause = Literal[
-    "failing", "read_only", "postgres", "definitions", "kafka", "lock", "slow", "hanging", "put_off"
+    "failing",
+    "read_only",
+    "postgres",
+    "definitions",
+    "kafka",
+    "lock",
+    "slow",
+    "hanging",
+    "put_off",
+    "throttled",
 ]
 """Of a loop's several causes, the earliest in this list is reported: it explains the later ones."""
 
@@ -18,6 +27,7 @@ ACTIONS: dict[Cause, str] = {
     "slow": "Look at Postgres's load, and at the statement in pg_stat_activity.",
     "hanging": "See whether the destination answers.",
     "put_off": "Mend what it names. The tasks wait until their tries or their time run out.",
+    "throttled": "Keep within the provider's limit, or have it raised. More replicas won't help.",
 }
 
 

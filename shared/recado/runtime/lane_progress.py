@@ -13,6 +13,7 @@ from recado.store.tasks import Settled
 FEWEST_PUT_OFF = 5
 """Fewer may each have trouble of their own, such as a full mailbox."""
 _MOST_REMEMBERED = 100
+_THROTTLING_OVER_AFTER = 30.0
 
 
 class LaneProgress:
@@ -21,6 +22,7 @@ class LaneProgress:
         self._grace = settings.stalled_after.total_seconds()
         self._hanging: Wait | None = None
         self._putting_off: Wait | None = None
+        self._throttled: Wait | None = None
         self._put_off: dict[str, float] = {}
         """Tasks put off since the last success, each with the time until which it counts.
 
@@ -34,11 +36,22 @@ class LaneProgress:
             self._hanging = None
         if under_way and not self._hanging and not self._may_run_long:
             self._hanging = Wait("hanging", "none of the attempts under way has ended")
+        for attempt in settled:
+            if isinstance(attempt.outcome, Down) and attempt.outcome.throttled:
+                self._note_throttling(attempt.reason)
         if any(isinstance(attempt.outcome, Done) for attempt in settled):
             self._put_off.clear()
             self._report("")
         elif settled:
             self._count_put_off(settled)
+
+    def _note_throttling(self, reason: str) -> None:
+        now, wait = time.monotonic(), self._throttled
+        if wait and wait.until < now:
+            wait.end()
+            wait = None
+        self._throttled = wait = wait or Wait("throttled", reason)
+        wait.reason, wait.until = reason, now + _THROTTLING_OVER_AFTER
 
     def _count_put_off(self, settled: Sequence[Settled]) -> None:
         now, reason = time.monotonic(), ""

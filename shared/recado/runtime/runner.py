@@ -12,6 +12,7 @@ from uuid import uuid4
 import structlog
 
 from recado.rules.outcomes import Done, Down, Failed, Later, Outcome, Skipped, Unknown
+from recado.rules.pace import Pace
 from recado.rules.queues import lane_queue
 from recado.runtime import tracing
 from recado.runtime.database import describe
@@ -40,6 +41,10 @@ _FAIRNESS = 0.1
 _ABANDONED = Unknown("the process that had claimed it stopped before it could report")
 
 
+def _pauses(outcome: Outcome) -> bool:
+    return isinstance(outcome, Down) and not outcome.throttled
+
+
 class LaneRunner:
     def __init__(
         self,
@@ -57,6 +62,7 @@ class LaneRunner:
         self._transactions = transactions
         self._secrets = secrets
         self._progress = LaneProgress(lane.name, settings)
+        self._pace = Pace(lane.rate)
         self._lease = str(uuid4())
         self._woken = asyncio.Event()
         self._attempts: dict[str, asyncio.Task[None]] = {}
@@ -110,7 +116,7 @@ class LaneRunner:
 
     async def _settle(self, tx: Tx, settled: Sequence[Settled]) -> None:
         # The lane's row first, as in a claim, or a probe deadlocks with what the lane's hooks lock.
-        down = next((attempt for attempt in settled if isinstance(attempt.outcome, Down)), None)
+        down = next((attempt for attempt in settled if _pauses(attempt.outcome)), None)
         if down and isinstance(down.outcome, Down):
             await lanes.pause(tx, self._lane.name, down.reason, down.outcome.after)
             if not self._probes:
@@ -154,7 +160,7 @@ class LaneRunner:
         return claimed
 
     async def _claim_within_rate(self, tx: Tx, room: int, priorities: Sequence[int]) -> list[Task]:
-        name, rate = self._lane.name, self._lane.rate
+        name, rate = self._lane.name, self._pace.rate(time.monotonic())
         if rate is None:
             return await tasks.claim(tx, name, self._lease, self._length, room, priorities)
         tokens = await limits.available(tx, name, rate)
@@ -177,7 +183,9 @@ class LaneRunner:
             # An abandoned task isn't attempted, so it would use up the probe and learn nothing.
             if not probe or not probe[0].abandoned:
                 break
-        self._probes |= {task.id for task in probe}
+        for task in probe:
+            task.probe = True
+            self._probes.add(task.id)
         self._probed_at = time.monotonic()
         return claimed
 
@@ -211,6 +219,9 @@ class LaneRunner:
             except Exception as error:
                 log_crash("attempt crashed", error, lane=self._lane.name, task=task.id)
                 outcome = Failed(describe(error), "unprocessable")
+        if isinstance(outcome, Down) and outcome.throttled:
+            slowed = self._pace.slow_down(time.monotonic())
+            outcome = replace(outcome, throttled=slowed and not task.probe)
         if span:
             failed = not isinstance(outcome, Done | Skipped | Later)
             span.end(type(outcome).__name__.lower(), failed=failed)

@@ -41,6 +41,8 @@ class Task:
     traceparent: str | None = None
     context: Any = None
     """What the lane looked up for this attempt."""
+    probe: bool = False
+    """Its lane is paused, and this attempt tests the destination."""
 
 
 @dataclass(slots=True)

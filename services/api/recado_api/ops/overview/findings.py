@@ -43,16 +43,18 @@ def _stalls(state: State) -> Iterator[Finding]:
     grouped: dict[tuple[str, Cause, str], list[Stall]] = {}
     for replica in state.replicas:
         for stall in replica.stalls if replica.alive else ():
-            alone = stall.loop if stall.cause in ("failing", "put_off") else ""
+            alone = stall.loop if stall.cause in ("failing", "put_off", "throttled") else ""
             grouped.setdefault((replica.service, stall.cause, alone), []).append(stall)
     for (service, cause, _), stalls in grouped.items():
         longest = max(stalls, key=lambda stall: stall.seconds)
         loops = ", ".join(sorted({stall.loop for stall in stalls}))
+        level: Level = "warning" if cause == "throttled" else "trouble"
+        how = "been slowed" if cause == "throttled" else "made no progress"
         says = (
-            f"The {service} service has made no progress for {span(longest.seconds)} ({loops}): "
+            f"The {service} service has {how} for {span(longest.seconds)} ({loops}): "
             f"{longest.reason.rstrip('.')}."
         )
-        yield Finding("trouble", "stalls", says, ACTIONS[cause])
+        yield Finding(level, "stalls", says, ACTIONS[cause])
     if state.locked:
         says = f"Lanes and failures can't be counted while {', '.join(state.locked)} is locked."
         yield Finding("warning", "stalls", says, "If that lasts, look for the holder in pg_locks.")
