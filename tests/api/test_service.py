@@ -58,7 +58,7 @@ def test_openapi_gives_each_public_route_its_security_and_schemas(public_system)
     reply = web.get(f"{public_system.services[0].url}/openapi.json")
     paths, components = reply.json()["paths"], reply.json()["components"]
     public = [op for path in paths if "/admin" not in path for op in paths[path].values()]
-    assert len(public) == 9
+    assert len(public) == 10
     for operation in public:
         [[scheme]] = operation["security"]
         assert components["securitySchemes"][scheme]["scheme"] == "bearer"

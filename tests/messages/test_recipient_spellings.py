@@ -138,7 +138,12 @@ def test_no_guests_address_is_remembered_under_the_id_zero():
 
 @pytest.mark.parametrize(
     "to",
-    [{"Id": 42, "PhoneNumber": 5512345678.0}, [{"data": {"phone": 5512345678}}], "55 1234 5678"],
+    [
+        {"Id": 42, "PhoneNumber": 5512345678.0},
+        [{"data": {"phone": 5512345678}}],
+        "55 1234 5678",
+        5512345678.0,
+    ],
 )
 def test_a_flows_message_reads_its_recipient_alike(to):
     assert Told(event("texted", to=to)).phones == ["+525512345678"]

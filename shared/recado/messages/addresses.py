@@ -157,16 +157,12 @@ def read_recipients(
     return (distinct(people) if len(people) > 1 else people), mistakes
 
 
-def read_phone_recipient(to: object) -> Recipient:
-    """The one person that a flow writes to. Text or a number alone is their phone, not their id."""
+def only_entry(to: object) -> object:
+    """The one person that a flow writes to, out of any list or wrapper. None if there is nobody."""
     entries = [value for value, _ in _entries(to, None, frozenset())]
     if len(entries) > 1:
         raise BadInput(f"`to` gives {len(entries):,} recipients: use `for_each` to write to each")
-    if entries and isinstance(entries[0], dict):
-        return read_recipient(entries[0])
-    if entries and (phone := detail_text("phone", entries[0])):
-        return Recipient(None, {"phone": phone})
-    raise BadInput("`to` must give a phone, a recipient with one, or a conversation's id")
+    return entries[0] if entries else None
 
 
 def distinct(listed: Iterable[Recipient]) -> list[Recipient]:

@@ -4,7 +4,13 @@ import re
 from dataclasses import dataclass
 from datetime import timedelta
 
-from recado.messages.addresses import Recipient, read_recipient, recipient_id
+from recado.messages.addresses import (
+    Recipient,
+    detail_text,
+    only_entry,
+    read_recipient,
+    recipient_id,
+)
 from recado.messages.events import event_from_json
 from recado.messages.text import BadInput
 from recado.render.expressions import Template, Tree
@@ -57,26 +63,26 @@ def addressee(visit: Visit, to: Template | Tree | None) -> Addressee | None:
 
 
 def _named(visit: Visit, to: Template | Tree) -> Recipient:
-    value = to.value(visit.scope)
+    value = only_entry(to.value(visit.scope))
     if isinstance(value, dict):
         return read_recipient(value)
-    if type(value) not in (str, int, float) or not str(value).strip():
+    if not (text := detail_text("phone", value)):
         return Recipient(None, {})
     fields = [".".join(read.path[-2:]) for read in to.reads] if isinstance(to, Template) else []
     # Junk in a phone field, such as 1, must not reach recipient 1.
-    if str(value).lstrip().startswith("+") or any(map(_PHONE_FIELD.search, fields)):
-        return _at(value)
+    if text.startswith("+") or any(map(_PHONE_FIELD.search, fields)):
+        return _at(text)
     named_id = any(field.lower().endswith("id") for field in fields)
-    return _id_or_address(visit.turn, value, named_id=named_id)
+    return _id_or_address(visit.turn, text, named_id=named_id)
 
 
-def _id_or_address(turn: Turn, value: object, *, named_id: bool) -> Recipient:
+def _id_or_address(turn: Turn, value: str, *, named_id: bool) -> Recipient:
     """A bare value is the id of a known recipient, or else an address."""
     by_id, app = Recipient(recipient_id(value), {}), turn.project.app
     theirs = known_phone(_remembered(turn, by_id).details, app)
     number = known_phone({"phone": value}, app)
     if by_id.id not in turn.directory.details:
-        return by_id if named_id and not number and not is_id(str(value)) else _at(value)
+        return by_id if named_id and not number and not is_id(value) else _at(value)
     if number not in (None, theirs):
         raise BadInput(
             f"{by_id.id} is both a recipient's id and another phone number: "
@@ -85,8 +91,8 @@ def _id_or_address(turn: Turn, value: object, *, named_id: bool) -> Recipient:
     return by_id
 
 
-def _at(address: object) -> Recipient:
-    return Recipient(None, {"phone": str(address)})
+def _at(address: str) -> Recipient:
+    return Recipient(None, {"phone": address})
 
 
 def _remembered(turn: Turn, given: Recipient) -> Recipient:
