@@ -23,11 +23,13 @@ MANY = """
 IDS = [str(uuid4()) for _ in range(500)]
 BATCH = {
     "ids": "{" + ",".join(IDS) + "}",
-    "rows": json.dumps([{"id": id_, "run_id": id_, "visit": 1, "used": []} for id_ in IDS]),
+    "rows": json.dumps([{"id": id_, "run_id": id_, "visit": 1} for id_ in IDS]),
+    "used": json.dumps({id_: [] for id_ in IDS}),
     "watermark": datetime.now(UTC),
     "after": timedelta(hours=1),
     "most": 500,
 }
+OWN = {"listening": {"after": None}}
 STATEMENTS = {
     "answers": waits._ANSWERS,
     "listening": waits._LISTENING,
@@ -55,7 +57,7 @@ def test_a_batch_goes_through_indexes(db, statistics):
     if statistics == "fresh":
         db.execute(text("ANALYZE"))
     plans = {
-        name: "\n".join(db.scalars(text(f"EXPLAIN {statement.text}"), BATCH))
+        name: "\n".join(db.scalars(text(f"EXPLAIN {statement.text}"), BATCH | OWN.get(name, {})))
         for name, statement in STATEMENTS.items()
     }
     assert not {name: plan for name, plan in plans.items() if "Seq Scan" in plan}

@@ -41,7 +41,8 @@ async def _run_everything(settings: Settings) -> None:
         take = partial(
             take_events, shapes=shapes, mode="shadow" if settings.shadow else "production"
         )
-        service.consume([EVENTS], Intake(service, take, partial(wake_answered, shapes=shapes)))
+        wake = partial(wake_answered, shapes=shapes, transactions=service.transactions)
+        service.consume([EVENTS], Intake(service, take, wake))
         service.consume([WORKFLOWS], partial(obey, service, watermark), group="workflow-runs")
         service.serve(orders_lane(service, shapes))
         service.serve(outbox_lane(publisher))

@@ -18,15 +18,19 @@ from recado_workflow.engine.waiting import Answer, expire, hear
 
 MAX_DEPTH = 12
 MAX_STATE_BYTES = 5_000_000
+MAX_PAUSED_STATE_BYTES = 10_000_000
 
 _SECRETS = "recado_secrets"
 """Beside a subflow's result: the secrets in it, for its parent to mask too."""
 
 
-def advance(turn: Turn, signals: Sequence[Signal], answers: Sequence[Answer]) -> list[Signal]:
+def advance(
+    turn: Turn, signals: Sequence[Signal], answers: Sequence[Answer], *, more: bool = False
+) -> list[Signal]:
     """Move the run on, and return the signals that its next turn must still act on.
 
     Whatever cancels it comes first, then answers by their time, and only then deadlines.
+    `more` says that later answers were left for the next turn.
     """
     run = turn.run
     if reason := _cancellation(signals, answers):
@@ -35,7 +39,7 @@ def advance(turn: Turn, signals: Sequence[Signal], answers: Sequence[Answer]) ->
         return []
     if run.state.cancel_keys is None and not _qualified(turn):
         return [{"run_id": run.id, "kind": "look"}] if run.status in ACTIVE else []
-    kept = _take_in(run, signals, answers)
+    kept = _take_in(run, signals, answers, more)
     try:
         if run.state.depth > MAX_DEPTH:
             raise Runaway(
@@ -44,8 +48,9 @@ def advance(turn: Turn, signals: Sequence[Signal], answers: Sequence[Answer]) ->
             )
         ended = drive_run(turn)
         masking.remember_secrets(turn)
-        if not ended and len(to_json(run.state)) > MAX_STATE_BYTES:
-            raise Runaway(f"its results and variables passed {MAX_STATE_BYTES:,} bytes")
+        turn.kept_size = 0 if ended else len(to_json(run.state))
+        if turn.kept_size > (most := MAX_PAUSED_STATE_BYTES if turn.paused else MAX_STATE_BYTES):
+            raise Runaway(f"its results and variables passed {most:,} bytes")
     except Unhandled as error:
         fail(turn, str(error), error.step)
     except Runaway as error:
@@ -70,6 +75,7 @@ def fail(turn: Turn, reason: str, step: str | None) -> None:
     masking.remember_secrets(turn)
     _end(turn, "failed", masking.masked_reason(turn, reason))
     turn.run.step = step
+    turn.kept_size += len(to_json(turn.run))
 
 
 def revive(turn: Turn, lost_children: Collection[str]) -> list[str]:
@@ -116,7 +122,9 @@ def _qualified(turn: Turn) -> bool:
     return wanted and not turn.run.state.cancel_keys
 
 
-def _take_in(run: Run, signals: Sequence[Signal], answers: Sequence[Answer]) -> list[Signal]:
+def _take_in(
+    run: Run, signals: Sequence[Signal], answers: Sequence[Answer], more: bool
+) -> list[Signal]:
     blocked = {strand.visit: strand for strand in run.state.root.family() if strand.blocked}
     heard: set[str] = set()
     forestalled: set[int] = set()
@@ -127,7 +135,7 @@ def _take_in(run: Run, signals: Sequence[Signal], answers: Sequence[Answer]) -> 
         if listens and hear(run, blocked[answer.visit], answer):
             heard.add(answer.event_key)
     # Behind an event that was used there may be another, which a wait must see before its deadline.
-    listening = heard and any(strand.waiting for strand in blocked.values())
+    listening = more or (heard and any(strand.waiting for strand in blocked.values()))
     kept: list[Signal] = [{"run_id": run.id, "kind": "look"}] if listening else []
     for signal in signals:
         strand, kind = blocked.get(signal.get("visit") or 0), signal["kind"]
@@ -165,4 +173,5 @@ def _end(turn: Turn, status: Status, reason: str | None = None) -> None:
         signal["kind"], result["error"] = "error", f"subflow {run.flow} {status}: {reason}"
     if secrets := masking.copied_secrets(turn, result):
         result[_SECRETS] = secrets
+    turn.kept_size += len(to_json(result))
     turn.signals.append({**signal, "value": result})

@@ -1,7 +1,7 @@
 """A run, as it is stored between two turns."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Literal
 
@@ -33,6 +33,13 @@ class Waiting:
     """For each awaited event, the keys that it may have."""
     answers: list[dict[str, Any] | None] = field(default_factory=list)
     needs_all: bool = False
+
+    def unanswered(self) -> "Waiting":
+        """With only the keys of the events that are still to come."""
+        if not any(self.answers):
+            return self
+        pairs = zip(self.keys, self.answers, strict=True)
+        return replace(self, keys=[keys for keys, answer in pairs if answer is None])
 
 
 @dataclass(slots=True)
@@ -106,6 +113,10 @@ class State:
     stubs: dict[str, Any] = field(default_factory=dict)
     secrets: set[str] = field(default_factory=set)
     """The secret values that it has seen, so that copies of them are masked too."""
+    passed_on: int = 0
+    """The bytes of its steps' inputs."""
+    logged: int = 0
+    """The bytes of large values in its log."""
 
 
 @dataclass(slots=True)

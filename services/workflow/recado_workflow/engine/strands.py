@@ -8,8 +8,9 @@ from typing import Any
 from recado.definitions.steps import END, MESSAGES
 from recado.messages.lists import without_gaps
 from recado.messages.text import BadInput
-from recado_workflow.engine import effects, phones, waiting
+from recado_workflow.engine import effects, output, phones, waiting
 from recado_workflow.engine.state import Fork, Reply, Strand
+from recado_workflow.engine.step_log import log_step
 from recado_workflow.engine.turn import Exit, NotLookedUp, Runaway, StepError, Turn, Visit, visit_id
 
 MAX_VISITS = 10_000
@@ -60,6 +61,8 @@ def _drive(turn: Turn, strand: Strand, frame: _Frame) -> bool:
     while strand.step != END:
         if strand.blocked and not (strand.reply or strand.fork):
             return False
+        if turn.paused if strand.blocked else turn.pauses():
+            return False
         names = frame.names
         if len(frame.results) > 1:
             names = names | {"steps": {k: v for level in frame.results for k, v in level.items()}}
@@ -74,9 +77,9 @@ def _drive(turn: Turn, strand: Strand, frame: _Frame) -> bool:
             way_out = _recover(visit, error)
         if way_out is None:
             if not was_blocked:
-                _log(visit, "waiting")
+                log_step(visit, "waiting")
             return False
-        _log(visit, way_out.status, way_out.result)
+        log_step(visit, way_out.status, way_out.result)
         if way_out.status != "skipped":
             strand.last = way_out.result
         frame.results[-1][strand.step] = way_out.result
@@ -99,6 +102,7 @@ def _begin(visit: Visit, frame: _Frame) -> Exit | None:
     if step.condition and not step.condition.holds(visit.scope):
         strand.phone_waits = 0
         return Exit(status="skipped")
+    output.check_step(visit)
     way_out = _BEGIN[step.kind](visit)
     strand.blocked = way_out is None
     return _drive_fork(visit, frame) if strand.fork else way_out
@@ -117,21 +121,12 @@ def _recover(visit: Visit, error: BadInput) -> Exit:
     """The way to `on_error`. Without one, the strand stays as it is, for a retry to find."""
     result = {**(error.result if isinstance(error, StepError) else {}), "error": str(error)}
     if not visit.node.step.on_error:
-        _log(visit, "failed", result)
+        log_step(visit, "failed", result)
         origin = error.step if isinstance(error, Unhandled) else visit.node.name
         raise Unhandled(origin, str(error), result) from None
     for strand in visit.strand.fork.strands if visit.strand.fork else ():
         abandon(visit.turn, strand, "another branch of its parent failed")
     return Exit(result, visit.node.step.on_error, "failed")
-
-
-def _log(visit: Visit, status: str, result: Any = None) -> None:
-    entry = {"step": visit.node.name, "visit": visit.strand.visit, "status": status}
-    if visit.input is not None:
-        entry["input"] = visit.input
-    if result is not None:
-        entry["output"] = result
-    visit.turn.log.append(entry)
 
 
 def _set(visit: Visit) -> Exit:
@@ -161,9 +156,10 @@ def _begin_for_each(visit: Visit) -> None:
     items = without_gaps(visit.node.step.for_each.items.value(visit.scope))
     if not isinstance(items, list | None):
         raise BadInput("`in` must give a list")
-    items = items or []
+    items = list(items or ())
     if len(items) > MAX_ITEMS:
         raise BadInput(f"{len(items):,} items, over the limit of {MAX_ITEMS:,} for `for_each`")
+    output.check_for_each(visit, len(items))
     visit.input = {"items": len(items)}
     visit.strand.fork = Fork([None] * len(items), items)
 
@@ -180,6 +176,8 @@ def _drive_fork(visit: Visit, frame: _Frame) -> Exit | None:
             position += 1
             continue
         fork.results[fork.strands.pop(position).slot] = strand.last
+        if fork.items:
+            fork.items[strand.slot] = None  # The state is stored again at each turn.
         if step.join == "any":
             while fork.strands:
                 abandon(visit.turn, fork.strands.pop(), "another branch of its parent ended first")
@@ -191,6 +189,9 @@ def _drive_fork(visit: Visit, frame: _Frame) -> Exit | None:
 
 
 def _answered_at(strand: Strand) -> datetime:
+    """One that was left between two steps had already been answered, so it comes first."""
+    if not all(each.blocked for each in strand.family()):
+        return datetime.min.replace(tzinfo=UTC)
     times = [each.reply.time for each in strand.family() if each.reply and each.reply.time]
     return min(times, default=datetime.max.replace(tzinfo=UTC))
 

@@ -1,6 +1,6 @@
 """One turn of a run: what a step can see, and what it can ask for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -16,6 +16,9 @@ from recado.rules.directory import Directory
 from recado.rules.runs import Signal
 from recado.rules.tasks import NewTask
 from recado_workflow.engine.state import Run, Strand
+
+TURN_BYTES = 2_000_000
+"""Once its steps have taken and given this much, a run goes on in another turn."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +57,21 @@ class Turn:
     """The ids that its steps need looked up, to go on."""
     searched: int | None = None
     """How many entries of the log were searched for secrets. None until the trigger was."""
+    known_secrets: dict[tuple[int, bytes], list[str]] = field(default_factory=dict)
+    """Those of large values, by version and hash. The turns of a batch share it."""
+    size: int = 0
+    """The bytes of its steps' inputs and results."""
+    kept_size: int = 0
+    """The bytes of the state that it leaves to be stored, or hands to its parent."""
+    is_out_of_time: Callable[[], bool] = field(default=lambda: False)
+    paused: bool = False
+
+    def pauses(self) -> bool:
+        """Whether the next step is left for another turn, which queues behind other runs."""
+        if not self.paused and self.log and (self.size > TURN_BYTES or self.is_out_of_time()):
+            self.paused = True
+            self.signals.append({"run_id": self.run.id, "kind": "look"})
+        return self.paused
 
     @cached_property
     def scope(self) -> Scope:

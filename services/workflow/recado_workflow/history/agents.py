@@ -1,6 +1,7 @@
 """A batch of events is stored, starts its runs, and then wakes the runs that it answers."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from recado.messages.events import NOTIFY
@@ -8,8 +9,9 @@ from recado.messages.ids import derive
 from recado.rules.delivery import HISTORIC
 from recado.rules.runs import Mode
 from recado.rules.secrets import mask_event
+from recado.runtime.budget import MOST_BYTES, MOST_ROWS, Budget
 from recado.runtime.intake import Arrival
-from recado.runtime.transactions import MOST_ROWS, TooMuch
+from recado.runtime.transactions import Transactions
 from recado.store import cancels, erasure, signals
 from recado.store.sql import Tx
 from recado.store.versions import Present
@@ -28,7 +30,8 @@ async def take_events(
     paused = await paused_flows(tx)
     events: list[dict[str, Any]] = []
     keys: list[dict[str, Any]] = []
-    candidates = []
+    candidates, budget = [], Budget(len(arrivals))
+    at_once = MOST_ROWS
     arrivals = [arrival for arrival in arrivals if arrival.event.type != NOTIFY]
     scrubbed = await erasure.without_erased(tx, [(a.event.data, a.event.as_of) for a in arrivals])
     for arrival, data in zip(arrivals, scrubbed, strict=True):
@@ -44,6 +47,11 @@ async def take_events(
                 row["clear"] = clear
         if not (flows := project.flows_for(event.type)):
             notes.append({"what": "stored", "why": "no flow starts on this type of event"})
+        # Each run has its own copy of the event.
+        size = len(arrival.record.value or b"") * len(flows)
+        budget.spend(rows=len(flows), size=size)
+        if size > MOST_BYTES:
+            at_once = len(flows) * MOST_BYTES // size
         for flow in flows:
             stored_as = project.renames.stored_as("flow", flow.name)
             if arrival.historic or stored_as in paused:
@@ -57,13 +65,23 @@ async def take_events(
             run = new_run(run_id, flow, present.version, mode, event, arrival.key)
             run.state.conditional = True
             candidates.append(Candidate(run, notes))
-        if len(candidates) > MOST_ROWS and len(arrivals) > 1:
-            raise TooMuch
     await store.store(tx, events, keys)
     await cancels.add(tx, list(cancels_among(project, (each.event for each in arrivals))))
-    await create_runs(tx, present, candidates)
+    for start in range(0, len(candidates), at_once):
+        await create_runs(tx, present, candidates[start : start + at_once])
 
 
-async def wake_answered(tx: Tx, arrivals: Sequence[Arrival], *, shapes: Shapes) -> None:
-    listening = await waits.listening_for(tx, await shapes.awaited(tx, arrivals))
-    await signals.send(tx, [{"run_id": run_id, "kind": "look"} for run_id in listening])
+async def wake_answered(
+    tx: Tx, arrivals: Sequence[Arrival], *, shapes: Shapes, transactions: Transactions
+) -> None:
+    """A crowd on one key is woken in several transactions. A replay wakes it again."""
+    event_keys = await shapes.awaited(tx, arrivals)
+    listening = await waits.listening_for(tx, event_keys)
+    while len(listening) == MOST_ROWS:
+        await transactions.once(partial(_wake, listening))
+        listening = await waits.listening_for(tx, event_keys, after=listening[-1])
+    await _wake(listening, tx)
+
+
+async def _wake(run_ids: Sequence[str], tx: Tx) -> None:
+    await signals.send(tx, [{"run_id": run_id, "kind": "look"} for run_id in run_ids])

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
+from pydantic_core import from_json
 from sqlalchemy import text
 
 from recado.messages.ids import derive
@@ -31,9 +32,9 @@ _REGISTER = text("""
 _SHAPES = text("SELECT type, paths FROM shapes")
 _STORED = text("SELECT key, type, time, coalesce(clear, body) FROM events WHERE key = ANY(:ids)")
 _RECENT = text("""
-    SELECT key, time, coalesce(clear, body) FROM events
+    SELECT key, time, CAST(coalesce(clear, body) AS text) FROM events
     WHERE type = :type AND time > now() - interval '1 day' ORDER BY time DESC LIMIT :most
-""")
+""").execution_options(yield_per=32)
 
 
 async def store(tx: Tx, events: Sequence[dict[str, Any]], keys: Sequence[dict[str, Any]]) -> None:
@@ -77,5 +78,9 @@ async def index_again(
 
 async def _backfill(tx: Tx, shape: Shape) -> None:
     recent = await tx.stream(_RECENT, {"type": shape.type, "most": _MOST_BACKFILLED})
-    keys = [row async for key, time, body in recent for row in key_rows(key, time, body, [shape])]
+    keys = [
+        row
+        async for key, time, body in recent
+        for row in key_rows(key, time, from_json(body), [shape])
+    ]
     await over_rows(tx, _INDEX, keys)

@@ -6,15 +6,20 @@ from datetime import timedelta
 from typing import Any, cast
 
 from pydantic import TypeAdapter
+from pydantic_core import to_json
 from sqlalchemy import text
 
 from recado.rules.runs import ACTIVE, Signal, Status
 from recado.rules.secrets import redact
+from recado.runtime.budget import MOST_BYTES, Budget
 from recado.store.sql import Tx, over_ids, over_rows
 from recado_workflow.engine.state import Run
+from recado_workflow.engine.step_log import shortened
+from recado_workflow.history.waits import MOST_LOADED
 
 RUN = TypeAdapter(Run)
 _RUNS = TypeAdapter(list[Run])
+_MOST_STRUCTURE = 16_000
 
 _PAUSED = text("SELECT flow FROM flow_settings WHERE paused")
 _CREATE = text("""
@@ -25,11 +30,20 @@ _CREATE = text("""
         parent_id uuid, trigger json, state json, since timestamptz)
     ON CONFLICT DO NOTHING RETURNING id
 """)
+# Several runs that are over `:most` bytes together are only weighed.
 _LOCK = text("""
-    SELECT CAST(json_agg(locked) FILTER (WHERE finished_at IS NULL) AS text),
-           json_object_agg(locked.id, status)
-    FROM unnest(CAST(:ids AS uuid[])) AS wanted,
-        LATERAL (SELECT * FROM runs WHERE id = wanted FOR UPDATE) AS locked
+    WITH locked AS MATERIALIZED (
+        SELECT run.* FROM unnest(CAST(:ids AS uuid[])) AS wanted,
+            LATERAL (SELECT * FROM runs WHERE id = wanted FOR UPDATE) AS run),
+    active AS (
+        SELECT count(*) AS runs,
+               sum(octet_length(CAST(trigger AS text)) + octet_length(CAST(state AS text))) AS size
+        FROM locked WHERE finished_at IS NULL)
+    SELECT CAST(json_agg(locked) FILTER (
+               WHERE finished_at IS NULL AND (SELECT runs = 1 OR size <= :most FROM active))
+               AS text),
+           json_object_agg(locked.id, status), (SELECT coalesce(size, 0) FROM active)
+    FROM locked
 """)
 _SAVE = text("""
     WITH r AS MATERIALIZED (
@@ -48,6 +62,12 @@ _AS_THEY_FAILED = text("""
     SELECT payload -> 'run' FROM failures WHERE id = ANY(:ids) AND kind = 'run'
     UNION ALL SELECT payload -> 'run' FROM tasks WHERE id = ANY(:ids) AND payload ->> 'do' = 'retry'
 """)
+_FAILED_SIZE = text("""
+    SELECT (SELECT coalesce(sum(octet_length(CAST(payload AS text))), 0) FROM failures
+            WHERE id = ANY(:ids))
+         + (SELECT coalesce(sum(octet_length(CAST(payload AS text))), 0) FROM tasks
+            WHERE id = ANY(:ids))
+""")
 _CHILDREN = text("""
     SELECT id FROM runs WHERE parent_id = ANY(:ids) AND status NOT IN ('completed', 'cancelled')
 """)
@@ -62,14 +82,18 @@ _LOG = text("""
 """)
 # One look-up for each run: a queue's statistics are always stale, and would suggest a scan.
 _TAKE_SIGNALS = text("""
-    WITH taken AS (
-        DELETE FROM signals WHERE ctid = ANY(ARRAY(
-            SELECT s.ctid FROM unnest(CAST(:ids AS uuid[])) AS run,
-                LATERAL (SELECT ctid FROM signals WHERE run_id = run OFFSET 0) AS s))
+    WITH found AS (
+        SELECT place, size, sum(size) OVER (ORDER BY kind <> 'cancel', id) - size < :most AS fits
+        FROM unnest(CAST(:ids AS uuid[])) AS run, LATERAL (
+            SELECT ctid AS place, id, kind, coalesce(octet_length(CAST(value AS text)), 0) AS size
+            FROM signals WHERE run_id = run OFFSET 0) AS s),
+    taken AS (
+        DELETE FROM signals WHERE ctid = ANY(ARRAY(SELECT place FROM found WHERE fits))
         RETURNING *)
-    SELECT json_agg(json_build_object('run_id', run_id, 'kind', kind, 'visit', visit,
-                                      'value', value) ORDER BY id)
-    FROM taken
+    SELECT (SELECT json_agg(json_build_object('run_id', run_id, 'kind', kind, 'visit', visit,
+                                              'value', value) ORDER BY id) FROM taken),
+           coalesce(sum(size), 0), coalesce(bool_and(fits), true)
+    FROM found
 """)
 _DROP_STRAYS = text("""
     DELETE FROM signals s
@@ -102,9 +126,16 @@ async def create(tx: Tx, runs: Sequence[Run]) -> set[str]:
     return set(await tx.scalars(_CREATE, {"rows": rows}))
 
 
-async def lock(tx: Tx, ids: Sequence[str]) -> tuple[list[Run], dict[str, Status]]:
-    """Lock the runs. Returns the active ones, and the status of each that exists."""
-    [(active, statuses)] = await over_ids(tx, _LOCK, sorted(ids))
+async def lock(
+    tx: Tx, ids: Sequence[str], budget: Budget | None = None
+) -> tuple[list[Run], dict[str, Status]]:
+    """Lock the runs. Returns the active ones, and the status of each that exists.
+
+    Several need a `budget`, which stops the batch before it loads too much.
+    """
+    [(active, statuses, size)] = await over_ids(tx, _LOCK, sorted(ids), most=MOST_BYTES)
+    if budget:
+        budget.spend(size=size)
     return _RUNS.validate_json(active or "[]"), statuses or {}
 
 
@@ -117,10 +148,20 @@ def _row(run: Run, with_trigger: bool) -> dict[str, Any]:
     row: dict[str, Any] = {"id": run.id, "status": run.status, "step": run.step}
     if run.status in ACTIVE:
         return row | {"state": run.state, "trigger": run.trigger if with_trigger else None}
-    state = redact({"steps": run.state.steps, "vars": run.state.vars})
+    state = {"steps": _structure(run.state.steps), "vars": _structure(run.state.vars)}
     trigger = {name: run.trigger[name] for name in ("id", "source", "type", "time")}
-    trigger["data"] = redact(run.trigger["data"])
+    trigger["data"] = _structure(run.trigger["data"])
     return row | {"state": state, "trigger": trigger, "reason": run.reason, "ended": True}
+
+
+def _structure(value: Any) -> Any:
+    """Of a large value, only the top."""
+    return redact(value if len(to_json(value)) <= _MOST_STRUCTURE else shortened(value))
+
+
+async def failed_size(tx: Tx, ids: Sequence[str]) -> int:
+    """The bytes that `as_they_failed` would load."""
+    return sum(row[0] for row in await over_ids(tx, _FAILED_SIZE, ids))
 
 
 async def as_they_failed(tx: Tx, ids: Sequence[str]) -> list[Run]:
@@ -149,13 +190,20 @@ async def log(tx: Tx, entries: Iterable[tuple[str, list[object]]]) -> None:
     await over_rows(tx, _LOG, ({"run_id": id_, "entries": each} for id_, each in entries))
 
 
-async def take_signals(tx: Tx, ids: Sequence[str]) -> dict[str, list[Signal]]:
-    """Only for runs that the caller has locked: one that committed since must keep its news."""
+async def take_signals(
+    tx: Tx, ids: Sequence[str], budget: Budget
+) -> tuple[dict[str, list[Signal]], bool]:
+    """Only for runs that the caller has locked: one that committed since must keep its news.
+
+    Also says whether these are all. A run that is alone gets large ones a few at a time.
+    """
     by_run: dict[str, list[Signal]] = defaultdict(list)
-    for (taken,) in await over_ids(tx, _TAKE_SIGNALS, ids):
+    fit = True
+    for taken, size, fit in await over_ids(tx, _TAKE_SIGNALS, ids, most=MOST_LOADED):
+        budget.spend(size=size if fit else MOST_BYTES + 1)
         for signal in cast("list[Signal]", taken or []):
             by_run[signal["run_id"]].append(signal)
-    return by_run
+    return by_run, fit
 
 
 async def drop_strays(tx: Tx, ids: Sequence[str]) -> None:

@@ -11,7 +11,7 @@ from recado.rules.cancels import of_run
 from recado.rules.runs import ACTIVE, ORDERS_LANE, Signal
 from recado.rules.tasks import NewFailure
 from recado.runtime import tracing
-from recado.runtime.transactions import MOST_ROWS, TooMuch
+from recado.runtime.budget import Budget
 from recado.store import cancels, directory, failures, signals, tasks, trace
 from recado.store.commits import pending
 from recado.store.conversations import withdraw_steps
@@ -96,57 +96,68 @@ def _continue_trace(tx: Tx, turn: Turn) -> None:
 
 async def take_turns(tx: Tx, catalog: Catalog, ids: Sequence[str]) -> set[str]:
     """Advance the runs that have news. Returns those that need another turn after the commit."""
+    budget = Budget(len(ids))
     now = (await catalog.present(tx)).now
-    runs, statuses = await store.lock(tx, ids)
-    news = await store.take_signals(tx, list(statuses))
+    runs, statuses = await store.lock(tx, ids, budget)
+    news, all_news = await store.take_signals(tx, list(statuses), budget)
     await store.drop_strays(tx, [run_id for run_id in ids if run_id not in statuses])
     failed = [run_id for run_id, status in statuses.items() if status == "failed"]
     runs = [run for run in runs if run.id in news]
     listened_at = {run.id: list(open_waits(run)) for run in runs}
-    turns = []
+    turns, clock = [], Budget()
+    known_secrets: dict[tuple[int, bytes], list[str]] = {}
     for run in runs:
         project = await catalog.project(tx, run.version)
-        turns.append(Turn(run, project, project.flows[run.flow], now))
+        turn = Turn(run, project, project.flows[run.flow], now, known_secrets=known_secrets)
+        turn.is_out_of_time = lambda: clock.is_spent
+        turns.append(turn)
     round_ = Round()
-    await _advance(tx, round_, turns, news)
+    await _advance(tx, round_, turns, news, budget)
     for turn in turns:
         round_.add(turn, listened_at[turn.run.id], news[turn.run.id])
-    await _tell_failed(tx, round_, now, [signal for run_id in failed for signal in news[run_id]])
+    await _tell_failed(tx, round_, now, [s for run_id in failed for s in news[run_id]], budget)
     await round_.write(tx)
-    return {signal["run_id"] for signal in round_.kept}
+    unfinished = () if all_news else (run.id for run in runs)
+    return {*unfinished, *(signal["run_id"] for signal in round_.kept)}
 
 
 async def _advance(
-    tx: Tx, round_: Round, turns: Sequence[Turn], news: dict[str, list[Signal]]
+    tx: Tx, round_: Round, turns: Sequence[Turn], news: dict[str, list[Signal]], budget: Budget
 ) -> None:
     """Leaves in `news` what the runs must still act on.
 
     Behind a backlog, a new wait's answer is often stored already. Looking for it at once spares
     the run a transaction.
     """
-    rows, alone = 0, len(turns) == 1
     for look in range(_LOOKS):
-        answers = await waits.answers(tx, [turn.run for turn in turns])
+        answers, all_answers = await waits.answers(tx, [turn.run for turn in turns], budget)
         logged = {turn.run.id: len(turn.log) for turn in turns}
         for turn in turns:
             run = turn.run
             if look == 0 or answers[run.id]:
-                news[run.id] = advance(turn, news[run.id], answers[run.id])
+                before = _weight(turn)
+                news[run.id] = advance(turn, news[run.id], answers[run.id], more=not all_answers)
+                _spend(budget, turn, before)
                 round_.traced += _reached(run, answers[run.id])
-            rows += len(turn.log) - logged[run.id]
-            if rows > MOST_ROWS and not alone:
-                raise TooMuch
         while wanting := [turn for turn in turns if turn.wanted]:
             ids = {id_ for turn in wanting for id_ in (*turn.wanted, *turn.looked_up)}
             times = (event_from_json(turn.run.trigger).as_of for turn in wanting)
             found = await directory.load(tx, ids, times)
             for turn in wanting:
-                rows -= len(turn.log)
+                before = _weight(turn)
                 go_on_with(turn, found)
-                rows += len(turn.log)
-                if rows > MOST_ROWS and not alone:
-                    raise TooMuch
-        turns = [turn for turn in turns if len(turn.log) > logged[turn.run.id]]
+                _spend(budget, turn, before)
+        turns = [t for t in turns if len(t.log) > logged[t.run.id] and not t.paused and all_answers]
+
+
+def _weight(turn: Turn) -> tuple[int, int]:
+    """The rows and the bytes that it has to write so far."""
+    return len(turn.log), turn.size + turn.kept_size
+
+
+def _spend(budget: Budget, turn: Turn, before: tuple[int, int]) -> None:
+    rows, size = _weight(turn)
+    budget.spend(rows=rows - before[0], size=size - before[1])
 
 
 def _reached(run: Run, answers: Sequence[Answer]) -> Iterator[trace.Entry]:
@@ -166,7 +177,7 @@ async def set_aside(tx: Tx, catalog: Catalog, run_id: str, reason: str) -> None:
     """Fail a run whose turn can't be taken. Its news is kept for a retry."""
     now = (await catalog.present(tx)).now
     runs, _ = await store.lock(tx, [run_id])
-    news = await store.take_signals(tx, [run_id])
+    news, _ = await store.take_signals(tx, [run_id], Budget())
     round_ = Round()
     for run in runs:
         project = await catalog.project(tx, run.version)
@@ -176,11 +187,14 @@ async def set_aside(tx: Tx, catalog: Catalog, run_id: str, reason: str) -> None:
     await round_.write(tx)
 
 
-async def _tell_failed(tx: Tx, round_: Round, now: datetime, news: Sequence[Signal]) -> None:
+async def _tell_failed(
+    tx: Tx, round_: Round, now: datetime, news: Sequence[Signal], budget: Budget
+) -> None:
     """A failed run keeps its news for a retry, unless that news is its cancellation."""
     cancelled = {s["run_id"]: str(s["value"]) for s in news if s["kind"] == "cancel"}
     round_.parked += [signal for signal in news if signal["run_id"] not in cancelled]
     if cancelled:
+        budget.spend(size=await store.failed_size(tx, list(cancelled)))
         runs = await store.as_they_failed(tx, list(cancelled))
         blocked = [(run, s) for run in runs for s in run.state.root.family() if s.awaits_effect]
         await withdraw_steps(tx, [visit_id(run, strand) for run, strand in blocked])
