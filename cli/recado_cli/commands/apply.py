@@ -11,7 +11,7 @@ from recado.definitions.changes import Change, changes, successor
 from recado.store import audit, versions
 from recado.store.losses import Loss, losses
 from recado.store.sql import Tx
-from recado_cli.commands.check import exit_with_problems, load_or_exit
+from recado_cli.commands.check import exit_with_problems, load_or_exit, show_warnings
 from recado_cli.connections import in_transaction, operator
 from recado_cli.terminal import AsJson, fail, print_json, say
 
@@ -38,6 +38,7 @@ def apply(
 ) -> None:
     """Check a project folder and publish it, whole or not at all. Running services pick it up."""
     project = load_or_exit(folder)
+    show_warnings(folder, project)
     try:
         result = in_transaction(
             lambda tx: _apply(tx, project, dry_run=dry_run, force=force), folder

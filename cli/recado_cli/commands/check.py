@@ -6,6 +6,8 @@ from typing import Annotated, NoReturn
 import typer
 
 from recado.definitions import InvalidProject, Project, load_folder
+from recado.definitions.loops import loop_warnings
+from recado.definitions.problems import Problem
 from recado_cli.terminal import plain
 
 
@@ -18,7 +20,17 @@ def check(folder: Annotated[Path, typer.Argument(help="The project folder.")] = 
         "schedule": project.schedules,
     }
     count = ", ".join(_counted(len(of), noun) for noun, of in parts.items() if of) or "empty"
-    typer.echo(f"{plain(project.app.name)}: {count}, no problems.")
+    warnings = show_warnings(folder, project)
+    verdict = f"no problems, {_counted(warnings, 'warning')}" if warnings else "no problems"
+    typer.echo(f"{plain(project.app.name)}: {count}, {verdict}.")
+
+
+def show_warnings(folder: Path, project: Project) -> int:
+    """Print what is legal and may be a mistake. Returns how many there are."""
+    warnings = list(loop_warnings(project))
+    for warning in warnings:
+        _show(folder, warning, "warning: ")
+    return len(warnings)
 
 
 def load_or_exit(folder: Path) -> Project:
@@ -31,11 +43,15 @@ def load_or_exit(folder: Path) -> Project:
 
 def exit_with_problems(folder: Path, error: InvalidProject) -> NoReturn:
     for problem in error.problems:
-        place = typer.style(str(plain(f"{folder / problem.file}:{problem.line}:")), bold=True)
-        typer.echo(f"{place} {plain(problem.message)}", err=True)
-        typer.secho(f"  {plain(problem.suggestion)}", fg="cyan", err=True)
+        _show(folder, problem)
     typer.secho(f"\n{_counted(len(error.problems), 'problem')}.", fg="red", err=True)
     raise typer.Exit(1) from None
+
+
+def _show(folder: Path, problem: Problem, label: str = "") -> None:
+    place = typer.style(str(plain(f"{folder / problem.file}:{problem.line}:")), bold=True)
+    typer.echo(f"{place} {label}{plain(problem.message)}", err=True)
+    typer.secho(f"  {plain(problem.suggestion)}", fg="cyan", err=True)
 
 
 def _counted(count: int, noun: str) -> str:
