@@ -60,6 +60,19 @@ async def test_due_tasks_go_by_priority_and_then_by_age(queue):
     assert [list(await queue.claim(1)) for _ in range(4)] == [["high"], ["old"], ["new"], []]
 
 
+async def test_a_claim_ends_with_the_payload_that_fills_it(queue):
+    text = "x" * (tasks.MOST_CLAIMED_BYTES // 2)
+    await queue.add(**{name: {"payload": {"name": name, "text": text}} for name in "abcde"})
+    assert [len(await queue.claim()) for _ in range(3)] == [2, 2, 1]
+
+
+async def test_a_shared_payload_counts_once_in_a_claim(queue):
+    for event in "abc":
+        shared = {"text": event * (tasks.MOST_CLAIMED_BYTES * 2 // 3)}
+        await queue.add(**{f"{event}{n}": {"shared": shared} for n in range(10)})
+    assert [len(await queue.claim()) for _ in range(3)] == [11, 10, 9]
+
+
 async def test_only_a_keys_oldest_task_is_claimable(queue):
     await queue.add(a1={"key": "a"}, a2={"key": "a", "priority": 0}, b1={"key": "b"})
     first = await queue.claim()

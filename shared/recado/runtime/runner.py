@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from datetime import timedelta
-from typing import Any
+from functools import partial
 from uuid import uuid4
 
 import structlog
@@ -15,17 +15,18 @@ from recado.rules.outcomes import Done, Down, Failed, Later, Outcome, Skipped, U
 from recado.rules.pace import Pace
 from recado.rules.queues import lane_queue
 from recado.runtime import tracing
-from recado.runtime.database import describe
 from recado.runtime.lane_progress import LaneProgress
 from recado.runtime.lanes import Lane
 from recado.runtime.logs import log_crash
 from recado.runtime.metrics import ATTEMPTS, Meter
+from recado.runtime.preparing import Preparer
 from recado.runtime.settings import Settings
-from recado.runtime.settling import conclude, settle
-from recado.runtime.transactions import Stopping, Transactions, nap
-from recado.store import lanes, limits, parcels, signals, tasks
+from recado.runtime.settler import RETRY_KEPT_EVERY, Settler
+from recado.runtime.stalls import Wait
+from recado.runtime.transactions import Failure, Stopping, Transactions, nap
+from recado.store import lanes, limits, tasks
 from recado.store.sql import Tx
-from recado.store.tasks import Settled, Task
+from recado.store.tasks import Task
 
 log = structlog.get_logger()
 
@@ -36,13 +37,10 @@ _LINGER = 0.02
 # After this long another probe may go: the first may be slow for reasons of its own.
 _SLOW_PROBE = 3.0
 _EXPIRED_PER_PROBE = 5000
+_AFTER_FAILED_CLAIM = 2.0
 # The share of claims that look at the priorities in random order, so that none starves.
 _FAIRNESS = 0.1
 _ABANDONED = Unknown("the process that had claimed it stopped before it could report")
-
-
-def _pauses(outcome: Outcome) -> bool:
-    return isinstance(outcome, Down) and not outcome.throttled
 
 
 class LaneRunner:
@@ -56,20 +54,19 @@ class LaneRunner:
         meter: Meter,
     ) -> None:
         self._meter = meter
-        self._service = service
         self._lane = lane
         self._length = settings.task_lease
         self._transactions = transactions
-        self._secrets = secrets
         self._progress = LaneProgress(lane.name, settings)
         self._pace = Pace(lane.rate)
         self._lease = str(uuid4())
         self._woken = asyncio.Event()
         self._attempts: dict[str, asyncio.Task[None]] = {}
         """By task id, from the claim until the outcome is committed."""
-        self._unsettled: list[Settled] = []
-        self._parcels: dict[str, dict[str, Any]] = {}
-        self._probes: set[str] = set()
+        self._preparer = Preparer(lane)
+        self._settler = Settler(service, lane, self._lease, transactions, secrets)
+        self._probes = self._settler.probes
+        self._cannot_claim: Wait | None = None
         self._probed_at = 0.0
         self._renewed_at = 0.0
         self._sleep = 0.0
@@ -95,43 +92,75 @@ class LaneRunner:
 
     async def turn(self, *, claiming: bool = True) -> None:
         """One pass. Outcomes stay in memory through an outage, and are written before any claim."""
-        settled, self._unsettled = self._unsettled, []
-        await self._transactions.run_batch(settled, self._settle, self._set_aside)
+        settled = await self._settler.settle()
         for attempt in settled:
-            del self._attempts[attempt.task.id]
+            self._forget(attempt.task)
             ATTEMPTS.labels(self._lane.name, type(attempt.outcome).__name__.lower()).inc()
-        self._probes &= self._attempts.keys()
+        if not claiming:
+            for task in self._settler.abandon():
+                self._forget(task)
+        self._drop_ended_probes()
         self._sleep = _IDLE_REST
         if self._attempts and self._renewal_is_due():
             await self._transactions.run(self._renew)
-        if claiming and len(self._attempts) < self._lane.senders:
-            claimed = await self._transactions.run(self._claim)
-            for priority in {task.priority for task in claimed}:
-                waits = [task.waited for task in claimed if task.priority == priority]
-                self._meter.observe(lane_queue(self._lane.name, priority), waits)
-            for task in claimed:
-                if task.id not in self._attempts:
-                    self._attempts[task.id] = asyncio.create_task(self._attempt(task))
+        if self._settler.is_blocked:
+            self._sleep = RETRY_KEPT_EVERY
+        elif claiming and self._room() > 0 and self._preparer.free_bytes() > 0:
+            self._start(*await self._claim_and_prepare())
         self._progress.note(settled, len(self._attempts))
 
-    async def _settle(self, tx: Tx, settled: Sequence[Settled]) -> None:
-        # The lane's row first, as in a claim, or a probe deadlocks with what the lane's hooks lock.
-        down = next((attempt for attempt in settled if _pauses(attempt.outcome)), None)
-        if down and isinstance(down.outcome, Down):
-            await lanes.pause(tx, self._lane.name, down.reason, down.outcome.after)
-            if not self._probes:
-                log.warning("lane paused", lane=self._lane.name, reason=down.reason)
-        elif any(attempt.task.id in self._probes for attempt in settled):
-            await lanes.resume(tx, self._lane.name)
-            log.info("lane resumed", lane=self._lane.name)
-        await settle(tx, self._service, self._lane, self._lease, settled)
+    def _forget(self, task: Task) -> None:
+        del self._attempts[task.id]
+        self._preparer.release(task)
 
-    async def _set_aside(self, tx: Tx, attempt: Settled, reason: str) -> None:
-        outcome = Failed(f"its outcome could not be recorded: {reason}", "unprocessable")
-        failed = conclude(self._lane, attempt.task, outcome, self._secrets())
-        # A step's task is in no failed list: unless its run is told, it waits for ever.
-        bare = replace(self._lane, record=signals.report_steps)
-        await settle(tx, self._service, bare, self._lease, [failed])
+    def _drop_ended_probes(self) -> None:
+        self._probes -= {id_ for id_ in self._probes if id_ not in self._attempts}
+
+    def _room(self) -> int:
+        room = self._lane.senders - len(self._attempts)
+        return min(room, self._preparer.most or room)
+
+    def _start(self, claimed: Sequence[Task], unprepared: Sequence[Failure[Task]]) -> None:
+        if len(claimed) == self._preparer.most:
+            self._sleep = 0
+        self._preparer.hold(claimed)
+        for priority in {task.priority for task in claimed}:
+            waits = [task.waited for task in claimed if task.priority == priority]
+            self._meter.observe(lane_queue(self._lane.name, priority), waits)
+        failures = {failure.item.id: failure for failure in unprepared}
+        for task in claimed:
+            if task.id not in self._attempts:
+                attempt = self._attempt(task, failures.get(task.id))
+                self._attempts[task.id] = asyncio.create_task(attempt)
+
+    async def _claim_and_prepare(self) -> tuple[list[Task], list[Failure[Task]]]:
+        """Savepoints cost round trips, so they are used only once a claim has raised."""
+
+        async def claim(tx: Tx, *, apart: bool) -> tuple[list[Task], list[Failure[Task]]]:
+            # Without the probes of a claim that was rolled back.
+            self._drop_ended_probes()
+            claimed = await self._claim(tx)
+            if apart:
+                return claimed, await self._preparer.prepare_apart(tx, claimed)
+            await self._preparer.prepare(tx, claimed)
+            return claimed, []
+
+        for apart in (False, True):
+            try:
+                found = await self._transactions.run(partial(claim, apart=apart))
+            except Stopping:
+                raise
+            except Exception as error:
+                if apart and not self._cannot_claim:
+                    log_crash("claim crashed", error, lane=self._lane.name)
+                    self._cannot_claim = Wait("failing", f"claims raise {type(error).__name__}")
+            else:
+                if self._cannot_claim:
+                    self._cannot_claim.end()
+                    self._cannot_claim = None
+                return found
+        self._sleep = _AFTER_FAILED_CLAIM
+        return [], []
 
     def _renewal_is_due(self) -> bool:
         return time.monotonic() - self._renewed_at > self._length.total_seconds() / 4
@@ -141,7 +170,7 @@ class LaneRunner:
         await tasks.renew(tx, list(self._attempts), self._lease, self._length)
 
     async def _claim(self, tx: Tx) -> list[Task]:
-        name, room = self._lane.name, self._lane.senders - len(self._attempts)
+        name, room = self._lane.name, self._room()
         probing = self._probes and time.monotonic() - self._probed_at < _SLOW_PROBE
         admitted = "paused" if probing else await lanes.admit(tx, name)
         priorities = list(self._lane.priorities)
@@ -154,18 +183,16 @@ class LaneRunner:
         else:
             self._sleep = _PAUSED_POLL
             claimed = await self._claim_probe(tx, priorities) if admitted == "probe" else []
-        await self._unpack(tx, claimed)
-        if self._lane.prepare and claimed:
-            await self._lane.prepare(tx, claimed)
         return claimed
 
     async def _claim_within_rate(self, tx: Tx, room: int, priorities: Sequence[int]) -> list[Task]:
         name, rate = self._lane.name, self._pace.rate(time.monotonic())
+        free = self._preparer.free_bytes()
+        claim = partial(tasks.claim, tx, name, self._lease, self._length, most_bytes=free)
         if rate is None:
-            return await tasks.claim(tx, name, self._lease, self._length, room, priorities)
+            return await claim(room, priorities)
         tokens = await limits.available(tx, name, rate)
-        most = min(room, int(tokens))
-        claimed = await tasks.claim(tx, name, self._lease, self._length, most, priorities)
+        claimed = await claim(min(room, int(tokens)), priorities)
         await limits.spend(tx, name, len(claimed))
         if (left := tokens - len(claimed)) < 1:
             self._sleep = min(self._sleep, (max(1, limits.burst(rate) / 2) - left) / rate)
@@ -189,44 +216,44 @@ class LaneRunner:
         self._probed_at = time.monotonic()
         return claimed
 
-    async def _unpack(self, tx: Tx, claimed: Sequence[Task]) -> None:
-        needed = {task.parcel for task in claimed if task.parcel}
-        kept = {id_: self._parcels[id_] for id_ in needed if id_ in self._parcels}
-        self._parcels = kept | await parcels.load(tx, list(needed - kept.keys()))
-        for task in claimed:
-            if task.parcel:
-                task.payload = self._parcels[task.parcel] | task.payload
-
     def _start_span(self, task: Task) -> tracing.Span:
         about = {"recado.task": task.id, "cloudevents.event_id": task.event_id or ""}
         span = tracing.start(f"attempt {self._lane.name}", task.traceparent, about, kind="CLIENT")
         task.traceparent = span.traceparent
         return span
 
-    async def _attempt(self, task: Task) -> None:
-        outcome: Outcome
+    async def _attempt(self, task: Task, unprepared: Failure[Task] | None) -> None:
         span = self._start_span(task) if task.traceparent and tracing.is_on() else None
-        if task.abandoned:
-            outcome = _ABANDONED
-        elif task.expired:
-            last = f"; the last obstacle was: {task.reason}" if task.reason else ""
-            outcome = Failed(f"it expired before it could be done{last}", "expired")
-        else:
-            try:
-                outcome = await self._lane.attempt(task)
-            except Stopping:
-                outcome = Later("the service was stopping", timedelta(0))
-            except Exception as error:
-                log_crash("attempt crashed", error, lane=self._lane.name, task=task.id)
-                outcome = Failed(describe(error), "unprocessable")
+        # An attempt that raises before it first lets the loop run can't have called out.
+        waited: list[bool] = []
+        asyncio.get_running_loop().call_soon(waited.append, True)
+        outcome = await self._outcome(task, unprepared)
         if isinstance(outcome, Down) and outcome.throttled:
             slowed = self._pace.slow_down(time.monotonic())
             outcome = replace(outcome, throttled=slowed and not task.probe)
+        if isinstance(outcome, Failure):
+            self._settler.add_crash(outcome, may_have_acted=bool(waited))
+        else:
+            self._settler.add(task, outcome)
         if span:
-            failed = not isinstance(outcome, Done | Skipped | Later)
-            span.end(type(outcome).__name__.lower(), failed=failed)
-        self._unsettled.append(conclude(self._lane, task, outcome, self._secrets()))
-        if len(self._unsettled) == len(self._attempts):
+            word = "failed" if isinstance(outcome, Failure) else type(outcome).__name__.lower()
+            span.end(word, failed=not isinstance(outcome, Done | Skipped | Later))
+        if self._settler.waiting == len(self._attempts):
             self.wake()
-        elif len(self._unsettled) == 1:
+        elif self._settler.waiting == 1:
             asyncio.get_running_loop().call_later(_LINGER, self.wake)
+
+    async def _outcome(
+        self, task: Task, unprepared: Failure[Task] | None
+    ) -> Outcome | Failure[Task]:
+        if task.abandoned:
+            return _ABANDONED
+        if task.expired:
+            last = f"; the last obstacle was: {task.reason}" if task.reason else ""
+            return Failed(f"it expired before it could be done{last}", "expired")
+        try:
+            return unprepared or await self._lane.attempt(task)
+        except Stopping:
+            return Later("the service was stopping", timedelta(0))
+        except Exception as error:
+            return Failure.of(task, error)

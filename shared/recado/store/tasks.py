@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import text
+from pydantic_core import from_json
+from sqlalchemy import Row, text
 
 from recado.rules.outcomes import Outcome
 from recado.rules.retries import Finish, Verdict
@@ -15,6 +16,9 @@ from recado.store.commits import pending
 from recado.store.sql import Tx, over_ids, over_rows
 
 WAKE_CHANNEL = "recado_wake"
+
+MOST_CLAIMED_BYTES = 4_000_000
+"""A claim ends with the task whose payload, or shared payload, reaches this."""
 
 
 @dataclass(slots=True)
@@ -39,6 +43,11 @@ class Task:
     waited: float = 0
     """Seconds from when it fell due until this claim."""
     traceparent: str | None = None
+    size: int = 0
+    parcel_size: int = 0
+    """The bytes of its own payload and of the shared one, as JSON."""
+    unreadable: str | None = None
+    """Why its payload is empty, if Postgres holds JSON that we can't parse."""
     context: Any = None
     """What the lane looked up for this attempt."""
     probe: bool = False
@@ -74,18 +83,33 @@ _ADD = text("""
     ON CONFLICT DO NOTHING
 """)
 
-_LEASE = """
-    UPDATE tasks SET lease = :lease, due_at = now() + :length FROM chosen
-    WHERE tasks.ctid = ANY(ARRAY(SELECT ctid FROM chosen)) AND tasks.ctid = chosen.ctid
-    RETURNING id, payload, parcel, version, event_id, source, about, tries, doubts, reason,
-              tasks.lease, now(), expires_at <= now(), coalesce(chosen.lease <> :lease, false),
-              priority, greatest(0, date_part('epoch', now() - chosen.due_at)), traceparent
+# Follows `chosen`. A shared payload counts once, with the first task that needs it.
+_LEASE = """,
+    numbered AS MATERIALIZED (
+        SELECT ctid, lease, due_at, parcel, row_number() OVER () AS n,
+               octet_length(CAST(payload AS text)) AS size FROM chosen),
+    shared AS MATERIALIZED (
+        SELECT parcel, min(n) AS first,
+               (SELECT octet_length(CAST(payload AS text)) FROM parcels WHERE id = parcel) AS size
+        FROM numbered WHERE parcel IS NOT NULL GROUP BY parcel),
+    sized AS MATERIALIZED (
+        SELECT ctid, lease, due_at, t.size, coalesce(s.size, 0) AS parcel_size,
+               sum(t.size + CASE WHEN n = first THEN coalesce(s.size, 0) ELSE 0 END)
+                   OVER (ORDER BY n ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS before
+        FROM numbered t LEFT JOIN shared s USING (parcel))
+    UPDATE tasks SET lease = :lease, due_at = now() + :length FROM sized
+    WHERE tasks.ctid = ANY(ARRAY(SELECT ctid FROM sized)) AND tasks.ctid = sized.ctid
+      AND coalesce(before, 0) < :most_bytes
+    RETURNING id, CAST(payload AS text), parcel, version, event_id, source, about, tries, doubts,
+              reason, tasks.lease, now(), expires_at <= now(),
+              coalesce(sized.lease <> :lease, false), priority,
+              greatest(0, date_part('epoch', now() - sized.due_at)), traceparent, size, parcel_size
 """
 # After a restart of Postgres, holders get one lease's time to report what they did meanwhile.
 _CLAIMING = f"""
     WITH chosen AS MATERIALIZED (
         SELECT due.* FROM unnest(CAST(:priorities AS smallint[])) AS p, LATERAL (
-            SELECT ctid, lease, due_at FROM tasks t
+            SELECT ctid, lease, due_at, payload, parcel FROM tasks t
             WHERE lane = :lane AND priority = p AND due_at <= now()
               AND (lease IS NULL OR pg_postmaster_start_time() + :length <= now())
               AND (key IS NULL OR seq = (
@@ -98,7 +122,7 @@ _CLAIM = text(_CLAIMING.format(which="ORDER BY due_at"))
 _CLAIM_NEWEST_UNTRIED = text(_CLAIMING.format(which="AND reason IS NULL ORDER BY due_at DESC"))
 _CLAIM_EXPIRED = text(f"""
     WITH chosen AS MATERIALIZED (
-        SELECT ctid, lease, due_at FROM tasks
+        SELECT ctid, lease, due_at, payload, parcel FROM tasks
         WHERE lane = :lane AND expires_at <= now() AND lease IS NULL
         LIMIT :most FOR UPDATE SKIP LOCKED)
     {_LEASE}
@@ -169,17 +193,28 @@ async def claim(
     priorities: Sequence[int],
     *,
     newest_untried: bool = False,
+    most_bytes: int = MOST_CLAIMED_BYTES,
 ) -> list[Task]:
     """Lease due tasks: the oldest first, from the priorities in the order given."""
     parameters = {"lane": lane, "lease": lease, "length": length, "most": most}
     statement = _CLAIM_NEWEST_UNTRIED if newest_untried else _CLAIM
-    rows = await tx.execute(statement, {**parameters, "priorities": list(priorities)})
-    return [Task(*row) for row in rows.all()]
+    parameters |= {"priorities": list(priorities), "most_bytes": most_bytes}
+    return [_task(row) for row in (await tx.execute(statement, parameters)).all()]
 
 
 async def claim_expired(tx: Tx, lane: str, lease: str, length: timedelta, most: int) -> list[Task]:
     parameters = {"lane": lane, "lease": lease, "length": length, "most": most}
-    return [Task(*row) for row in await tx.execute(_CLAIM_EXPIRED, parameters)]
+    parameters["most_bytes"] = MOST_CLAIMED_BYTES
+    return [_task(row) for row in await tx.execute(_CLAIM_EXPIRED, parameters)]
+
+
+def _task(row: Row[*tuple[Any, ...]]) -> Task:
+    task = Task(*row)
+    try:
+        task.payload = from_json(row[1])
+    except ValueError as error:
+        task.payload, task.unreadable = {}, str(error)
+    return task
 
 
 async def renew(tx: Tx, ids: Sequence[str], lease: str, length: timedelta) -> None:
