@@ -14,7 +14,7 @@ _OF_A_PERSON = frozenset({"id", "name", "email", "phone", "locale", "timezone"})
 
 
 def roles_in(to: Tree | None) -> list[str]:
-    return list(_roles(to.source)) if to else []
+    return list(_roles(to.source)) if to and isinstance(to.source, dict | list) else []
 
 
 def roles_asked(project: Project, request: Event) -> list[str]:

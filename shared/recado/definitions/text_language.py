@@ -25,8 +25,7 @@ def in_language(scope: Scope, locale: str) -> Scope:
 def text_scope(notification: Notification, channel: str, key: str, scope: Scope) -> Scope:
     """The recipient's scope, in the project's language where this key isn't translated for them."""
     own = notification.written_in
-    fallback = in_language(scope, own) if own else scope
-    if fallback is scope:
+    if own is None or own == scope.locale or (fallback := in_language(scope, own)) is scope:
         return scope
     worded = notification.worded(scope.locale)
     translated = translated_keys(worded, channel)

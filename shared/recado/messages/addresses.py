@@ -144,7 +144,9 @@ def read_recipients(
 
     Only a map whose keys are all among `roles` is one of roles. Any other object is one person.
     """
-    entries = list(_entries(to, None, frozenset(roles)))
+    entries: list[tuple[object, str | None]]
+    is_one = type(to) is dict and "id" in to
+    entries = [(to, None)] if is_one else list(_entries(to, None, frozenset(roles)))
     if len(entries) > MAX_RECIPIENTS:
         raise BadInput(f"{len(entries):,} recipients, over the limit of {MAX_RECIPIENTS:,}")
     people, mistakes = [], []

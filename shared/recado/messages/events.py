@@ -11,7 +11,7 @@ from typing import Any
 from recado.messages.event_data import BYTES, read_data
 from recado.messages.ids import derive
 from recado.messages.text import BadInput, load_json, storable
-from recado.messages.times import is_unset, parse_time
+from recado.messages.times import parse_time
 
 MAX_EVENT_BYTES = 1_000_000
 MAX_ATTRIBUTE_LENGTH = 255
@@ -145,22 +145,25 @@ def _required(fields: dict[str, Any], name: str) -> str:
     return value
 
 
-def read_time(spelling: object, name: str) -> datetime:
-    """An instant in UTC, where there is no zone to assume. `name` says what was being read."""
-    if spelling is not None and is_unset(spelling):
-        return datetime.min.replace(tzinfo=UTC)
+def read_time(spelling: object, name: str, unset: datetime | None = None) -> datetime:
+    """An instant in UTC, where there is no zone to assume. `name` says what was being read.
+
+    `unset` is the result for null, and for the zero time that stands for it.
+    """
     wanted = "a time with its UTC offset, such as 2026-12-05T18:00:00Z"
     time = parse_time(spelling, name, wanted)
     if isinstance(time, datetime) and time.tzinfo is not None:
+        if time.tzinfo is UTC:
+            return time
         with suppress(OverflowError):
             return time.astimezone(UTC)
+    if time is None and (unset or spelling is not None):
+        return unset or datetime.min.replace(tzinfo=UTC)
     raise BadInput(f"{name} needs {wanted}")
 
 
 def _time(spelling: object, received_at: datetime | None) -> datetime:
-    if received_at and is_unset(spelling):
-        return received_at
-    time = read_time(spelling, "`time`")
+    time = read_time(spelling, "`time`", received_at)
     return min(time, received_at) if received_at else time
 
 

@@ -20,6 +20,7 @@ _FIELDS = {
     "country": "country",
     "countrycode": "country",
 }
+_OUR_KEYS = frozenset(_FIELDS.values())
 _DECIDE_WHO = ("id", "email", "phone")
 _LONGEST_KEY = 20
 # MongoDB's Extended JSON, Go's sql.Null types, Avro's unions, and value objects.
@@ -45,6 +46,8 @@ def keys_of(person: Mapping[str, Any]) -> dict[str, list[str]]:
 
 def fields_of(person: Mapping[str, Any]) -> dict[str, Any]:
     """The id and details that an object has, unwrapped. Our own spelling of a key wins."""
+    if person.keys() <= _OUR_KEYS and dict not in map(type, person.values()):
+        return dict(person)
     fields = {}
     for field, keys in keys_of(person).items():
         value = person[field if field in person else keys[0]]

@@ -30,6 +30,8 @@ _ISO = re.compile(
     r"(\[(?P<zone>[^\]]+)\])?)?",
     re.IGNORECASE,
 )
+# The commonest spelling, which Python reads as it stands.
+_RFC_3339 = re.compile(r"[12]\d{3}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[-+]\d\d:\d\d)", re.A)
 _DOT_NET = re.compile(r"\\?/Date\((-?[0-9]+)([-+][0-9]{4})?\)\\?/")
 # MySQL's zero date, what PHP makes of it, and the year 1 of Go and .NET.
 _UNSET = re.compile(
@@ -58,6 +60,8 @@ class _LooksLike(Exception):
 def parse_time(value: Any, name: str, wanted: str = _ANY_TIME) -> Written | None:
     """What the value says, and no more. None for null and for a time that was never set."""
     try:
+        if type(value) is str and _RFC_3339.fullmatch(value):
+            return datetime.fromisoformat(value)
         return _parse(value)
     except _LooksLike as form:
         cause = f"; this looks like {form}"
@@ -103,7 +107,11 @@ def may_be_a_day(value: object) -> bool:
     """True for midnight in UTC, spelt as Laravel, Node and Go write a day that has no time."""
     if isinstance(value, dict) and value.get("timezone") == "UTC":
         value = f"{value.get('date')}Z".replace(" ", "T")
-    return isinstance(value, str) and bool(_MIDNIGHT_UTC.fullmatch(value.strip()))
+    return (
+        isinstance(value, str)
+        and "00:00:00" in value
+        and bool(_MIDNIGHT_UTC.fullmatch(value.strip()))
+    )
 
 
 def is_date_cast(value: object) -> bool:

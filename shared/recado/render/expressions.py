@@ -111,6 +111,9 @@ class Template(_Compiled):
 
     def __init__(self, source: str, *, fast: bool = True) -> None:
         super().__init__(source, parse_template, fast)
+        self._is_constant = fast and "{" not in source
+        self._constant_text: str | None = None
+        self._constant_url: str | None = None
 
     def parts(self, scope: Scope) -> Iterable[str]:
         """The output in pieces: a `Printed` for each `{{ … }}`, the author's text as plain str."""
@@ -121,7 +124,10 @@ class Template(_Compiled):
         return parts
 
     def text(self, scope: Scope) -> str:
-        return "".join(self.parts(scope))
+        text = self._constant_text or "".join(self.parts(scope))
+        if self._is_constant:
+            self._constant_text = text
+        return text
 
     def value(self, scope: Scope) -> Any:
         """JSON data: of its own type for exactly one `{{ … }}`, and otherwise text."""
@@ -134,11 +140,16 @@ class Template(_Compiled):
 
     def url(self, scope: Scope) -> str:
         """The output as a link, by the rules of `link_from`."""
+        if self._constant_url:
+            return self._constant_url
         parts = self.parts(scope)
         try:
-            return link_from(parts)
+            url = link_from(parts)
         except RenderError as error:
             raise self._failure(error) from None
+        if self._is_constant:
+            self._constant_url = url
+        return url
 
 
 class Condition(_Compiled):

@@ -107,10 +107,13 @@ def _when(kind: str, scope: Scope, value: Any, pattern: str | None, zone: str | 
 def _formatted(
     kind: str, written: times.Written, doubtful: bool, pattern: str | None, locale: str, zone: str
 ) -> str:
-    locale = _locale(locale)
     moment = _local(kind, written, zone)
     if doubtful and isinstance(moment, datetime) and (moment.utcoffset() or _NONE) < _NONE:
         raise RenderError(times.day_or_instant(f"`{kind}`"))
+    if kind == "date" and isinstance(moment, datetime) and _shows_only_the_day(pattern):
+        # Babel is slow, and many instants fall on one day.
+        return _formatted(kind, moment.date(), False, pattern, locale, zone)
+    locale = _locale(locale)
     if pattern is not None and pattern not in STYLES:
         if isinstance(moment, date) and not isinstance(moment, datetime):
             moment = datetime.combine(moment, time(), UTC)
@@ -125,6 +128,14 @@ def _formatted(
     day = dates.format_date(moment, pattern or "medium", locale)
     joined = str(dates.get_datetime_format(pattern or "medium", locale))  # type: ignore[arg-type]
     return joined.replace("'", "").format(clock, day)
+
+
+@lru_cache(maxsize=256)
+def _shows_only_the_day(pattern: str | None) -> bool:
+    if pattern is None or pattern in STYLES:
+        return True
+    fields = (token[0] for kind, token in dates.tokenize_pattern(pattern) if kind == "field")
+    return all(field in "GyYuQqMLwWdDFEec" for field in fields)
 
 
 def _local(kind: str, written: times.Written, zone_name: str) -> times.Written:
