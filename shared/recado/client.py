@@ -12,7 +12,7 @@ from pydantic_core import PydanticSerializationError, to_json
 
 from recado.messages.events import NOTIFY, read_event
 from recado.messages.text import BadInput
-from recado.messages.topics import EVENTS
+from recado.messages.topics import EventPriority, events_topic
 
 SOURCE = "app"
 
@@ -31,12 +31,14 @@ def publish(
     source: str = SOURCE,
     subject: str | None = None,
     time: datetime | None = None,
+    priority: EventPriority = "normal",
 ) -> str:
     """Return the event's id. Publishing the same `source` and `id` again changes nothing.
 
+    With `priority="high"` it goes on `events-high`, and passes any backlog on `events`.
     Raises `BadInput`, or `KafkaUnavailable`, after which Kafka may have the event all the same.
     """
-    event_id, outgoing = _event(type, data, id, source, subject, time)
+    event_id, outgoing = _event(type, data, id, source, subject, time, priority)
     send(outgoing)
     return event_id
 
@@ -49,8 +51,9 @@ async def apublish(
     source: str = SOURCE,
     subject: str | None = None,
     time: datetime | None = None,
+    priority: EventPriority = "normal",
 ) -> str:
-    event_id, outgoing = _event(type, data, id, source, subject, time)
+    event_id, outgoing = _event(type, data, id, source, subject, time, priority)
     await asend(outgoing)
     return event_id
 
@@ -62,12 +65,13 @@ def notify(
     to: Any = None,
     roles: Mapping[str, Any] | None = None,
     id: str | None = None,
+    priority: EventPriority = "normal",
 ) -> str:
     """Ask for a notification by name. `to` is in place of its own: `{"email": …}`, an id…
 
     `roles` is like `to`, with a recipient or a list under each role's name.
     """
-    return publish(NOTIFY, _asked(data, to, roles), id=id, subject=name)
+    return publish(NOTIFY, _asked(data, to, roles), id=id, subject=name, priority=priority)
 
 
 async def anotify(
@@ -77,8 +81,9 @@ async def anotify(
     to: Any = None,
     roles: Mapping[str, Any] | None = None,
     id: str | None = None,
+    priority: EventPriority = "normal",
 ) -> str:
-    return await apublish(NOTIFY, _asked(data, to, roles), id=id, subject=name)
+    return await apublish(NOTIFY, _asked(data, to, roles), id=id, subject=name, priority=priority)
 
 
 def send(outgoing: Outgoing) -> None:
@@ -116,7 +121,13 @@ def _asked(data: Any, to: Any, roles: Mapping[str, Any] | None) -> dict[str, Any
 
 
 def _event(
-    type: str, data: Any, id: str | None, source: str, subject: str | None, time: datetime | None
+    type: str,
+    data: Any,
+    id: str | None,
+    source: str,
+    subject: str | None,
+    time: datetime | None,
+    priority: EventPriority,
 ) -> tuple[str, Outgoing]:
     now = datetime.now(UTC)
     fields = {
@@ -130,4 +141,4 @@ def _event(
     }
     value = as_json({name: v for name, v in fields.items() if v is not None}, "the event")
     key = str(subject).encode() if subject and type != NOTIFY else None
-    return read_event(value, {}, now).id, (EVENTS, value, key)
+    return read_event(value, {}, now).id, (events_topic(priority), value, key)

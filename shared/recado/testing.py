@@ -12,7 +12,7 @@ from recado import client
 from recado.jobs import Job
 from recado.messages.events import NOTIFY, Event, event_from_json
 from recado.messages.jobs import DISPATCH
-from recado.messages.topics import EVENTS
+from recado.messages.topics import EVENT_TOPICS
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +48,7 @@ def record(*, run: Iterable[Job[...]] = ()) -> Iterator[Recording]:
     recording, to_run = Recording(), {job.name: job for job in run}
 
     def take(topic: str, value: bytes) -> None:
-        if topic == EVENTS:
+        if topic in EVENT_TOPICS:
             recording.events.append(event_from_json(from_json(value)))
             return
         asked = DISPATCH.validate_json(value)

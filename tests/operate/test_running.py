@@ -93,7 +93,7 @@ def test_the_doctor_passes_a_healthy_installation_and_notifies_nobody(world):
     assert (code, troubles(found)) == (0, "")
     event_id = re.search(r"recado why ([\w-]+)", found[-1]["says"])[1]
     traced = world.query("SELECT service FROM trace WHERE event_id = %s ORDER BY 1", event_id)
-    assert [row["service"] for row in traced] == ["notifier", "workflow"]
+    assert [row["service"] for row in traced] == ["notifier"] * 2 + ["workflow"] * 2
     for table in ("deliveries", "notifications", "runs"):
         assert not world.scalar(f"SELECT count(*) FROM {table}")
 

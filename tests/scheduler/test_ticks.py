@@ -63,7 +63,11 @@ def test_a_tick_reaches_past_an_open_transaction_and_into_a_new_partition(system
 
     later = wait_until(lambda: [each for each in published(system) if each.at > now])
     slow.abort_transaction(60)
-    assert later[0].offsets == {"events": {0: 2, 1: 0, 2: 0, 3: 1}, "whatsapp": {0: 0, 1: 1, 2: 0}}
+    assert later[0].offsets == {
+        "events": {0: 2, 1: 0, 2: 0, 3: 1},
+        "events-high": {0: 0, 1: 0, 2: 0},
+        "whatsapp": {0: 0, 1: 1, 2: 0},
+    }
 
 
 async def test_a_listener_gets_the_ticks_that_it_missed_together(system):

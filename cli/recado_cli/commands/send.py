@@ -7,7 +7,7 @@ from pydantic_core import to_json
 
 from recado.messages.events import read_event
 from recado.messages.text import BadInput, load_json_values
-from recado.messages.topics import EVENTS
+from recado.messages.topics import EventPriority, events_topic
 from recado.runtime.kafka import Message, Publisher
 from recado.runtime.logs import configure_logs
 from recado.runtime.settings import Settings
@@ -17,11 +17,13 @@ from recado_cli.terminal import AsJson, fail, print_json, say
 _AT_ONCE = 1000
 _FILE = "One event, a JSON array of them, or one on each line. - is standard input."
 _FRESH = "Give each event a new id and the present time, so that it isn't taken for a replay."
+_PRIORITY = "With high, they go on events-high, and pass any backlog on events."
 
 
 def send(
     file: Annotated[typer.FileBinaryRead, typer.Argument(help=_FILE)],
     fresh: Annotated[bool, typer.Option("--fresh", help=_FRESH)] = False,
+    priority: Annotated[EventPriority, typer.Option(help=_PRIORITY)] = "normal",
     as_json: AsJson = False,
 ) -> None:
     """Publish events from a file. If any is malformed, none is sent."""
@@ -31,7 +33,7 @@ def send(
         fail(f"{file.name}: {error}")
     messages, sent = [], []
     for number, fields in enumerate(events, 1):
-        message = Message(EVENTS, to_json(fields))
+        message = Message(events_topic(priority), to_json(fields))
         try:
             event = read_event(message.value, {}, datetime.now(UTC))
         except BadInput as error:

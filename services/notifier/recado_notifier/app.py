@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from recado.messages.topics import EVENTS
 from recado.runtime.cancels import CancelCheck
 from recado.runtime.database import connect
 from recado.runtime.intake import Intake
 from recado.runtime.kafka import Publisher
 from recado.runtime.relay import outbox_lane
 from recado.runtime.service import Service
+from recado.runtime.urgent import consume_events
 from recado.store.versions import set_shadow
 from recado_notifier.agents import notify
 from recado_notifier.audiences.lane import fanout_lane
@@ -29,7 +29,7 @@ async def run(settings: Settings) -> None:
         CancelCheck(settings) as check,
     ):
         service = Service("notifier", settings, db)
-        service.consume([EVENTS], Intake(service, partial(notify, shadow=settings.shadow)))
+        consume_events(service, Intake(service, partial(notify, shadow=settings.shadow)))
         service.serve(mail_lane(settings, service, check, smtp))
         service.serve(phone_lane(settings, service.catalog, check))
         service.serve(replan_lane(service))

@@ -9,6 +9,7 @@ from recado.runtime.offsets import Offsets
 from recado.runtime.relay import outbox_lane
 from recado.runtime.sampling import sampling
 from recado.runtime.service import Service
+from recado.runtime.urgent import consume_events
 from recado.runtime.watermark import Watermark
 from recado_scheduler.expiries.notices import emit_due
 from recado_scheduler.expiries.tracking import Tracker
@@ -31,7 +32,7 @@ async def run(settings: Settings) -> None:
         service.every(0, "ticks", ticker.turn)
         ticker.listen("schedules", partial(fire_due, service))
         ticker.listen("expiries", partial(emit_due, service, watermark))
-        service.consume([EVENTS], Tracker(service))
+        consume_events(service, Tracker(service))
         service.serve(orders_lane(service))
         service.serve(outbox_lane(publisher))
         keep_pruned(service)

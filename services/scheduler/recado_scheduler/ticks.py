@@ -10,7 +10,7 @@ import structlog
 from prometheus_client import Counter
 
 from recado.messages.commands import Tick
-from recado.messages.topics import EVENTS, WHATSAPP, WORKFLOWS
+from recado.messages.topics import EVENT_TOPICS, WHATSAPP, WORKFLOWS
 from recado.runtime.kafka import KafkaUnavailable, Message, Publisher
 from recado.runtime.offsets import Offsets
 from recado.runtime.service import Service
@@ -71,7 +71,7 @@ class Ticker:
 
     async def _tick(self, now: datetime) -> None:
         # The time came first: whatever Kafka held by then lies before these offsets.
-        tick = Tick(at=now, offsets=await self._offsets.ends([EVENTS, WHATSAPP]))
+        tick = Tick(at=now, offsets=await self._offsets.ends([*EVENT_TOPICS, WHATSAPP]))
         for unheard, news in self._listeners:
             unheard.append(tick)
             news.set()

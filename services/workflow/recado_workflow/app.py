@@ -8,6 +8,7 @@ from recado.runtime.intake import Intake
 from recado.runtime.kafka import Publisher
 from recado.runtime.relay import bundles_lane, outbox_lane
 from recado.runtime.service import Service
+from recado.runtime.urgent import consume_events
 from recado.runtime.watermark import Watermark
 from recado_workflow.effects.http import http_lanes
 from recado_workflow.history.agents import take_events, wake_answered
@@ -15,6 +16,7 @@ from recado_workflow.history.shapes import Shapes
 from recado_workflow.jobs.lane import job_lane
 from recado_workflow.runs.agents import obey
 from recado_workflow.runs.orders import orders_lane
+from recado_workflow.runs.urgent import urgent_intake
 from recado_workflow.settings import Settings
 
 
@@ -42,7 +44,7 @@ async def _run_everything(settings: Settings) -> None:
             take_events, shapes=shapes, mode="shadow" if settings.shadow else "production"
         )
         wake = partial(wake_answered, shapes=shapes, transactions=service.transactions)
-        service.consume([EVENTS], Intake(service, take, wake))
+        consume_events(service, Intake(service, take, wake), urgent_intake(service, take, wake))
         service.consume([WORKFLOWS], partial(obey, service, watermark), group="workflow-runs")
         service.serve(orders_lane(service, shapes))
         service.serve(outbox_lane(publisher))

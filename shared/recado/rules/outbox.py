@@ -5,7 +5,8 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from recado.rules.tasks import NewTask
+from recado.messages.topics import EVENTS_HIGH
+from recado.rules.tasks import PRIORITIES, NewTask
 
 LANE = "outbox"
 BUNDLES_LANE = "outbox-bundles"
@@ -23,13 +24,14 @@ def message(
         "id": message_id,
         "kind": "message",
         "lane": LANE,
+        "priority": PRIORITIES["high" if topic == EVENTS_HIGH else "normal"],
         "key": key if in_order else None,
         "payload": {"topic": topic, "key": key, "value": value},
     }
 
 
 def bundled(tasks: Iterable[NewTask]) -> list[NewTask]:
-    """The tasks, with the messages that need no order packed into few.
+    """The tasks, with the messages that need no order and aren't urgent packed into few.
 
     A task costs several times what publishing its message does. A bundled message can't be
     withdrawn, and one over `BUNDLE_BYTES` goes alone, so that Kafka's refusal hurts no other.
@@ -38,7 +40,7 @@ def bundled(tasks: Iterable[NewTask]) -> list[NewTask]:
     messages: list[dict[str, Any]] = []
     size = BUNDLE_BYTES
     for task in tasks:
-        if task["lane"] != LANE or task.get("key"):
+        if task["lane"] != LANE or task.get("key") or task["payload"]["topic"] == EVENTS_HIGH:
             packed.append(task)
             continue
         length = len(to_json(task["payload"]))

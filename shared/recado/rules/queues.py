@@ -3,13 +3,20 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from recado.messages.topics import EVENTS, JOB_QUEUES, WHATSAPP, WORKFLOWS
+from recado.messages.topics import EVENTS, EVENTS_HIGH, JOB_QUEUES, WHATSAPP, WORKFLOWS
 from recado.rules import jobs
 
+EVENT_READERS = ("notifier", "workflow", "scheduler")
+
+
+def high_group(service: str) -> str:
+    """The group in which a service reads `events-high`."""
+    return f"{service}-high"
+
+
 READERS = {
-    "notifier": (EVENTS,),
-    "workflow": (EVENTS,),
-    "scheduler": (EVENTS,),
+    **dict.fromkeys(EVENT_READERS, (EVENTS,)),
+    **dict.fromkeys(map(high_group, EVENT_READERS), (EVENTS_HIGH,)),
     "workflow-runs": (WORKFLOWS,),
     "workflow-jobs": JOB_QUEUES,
     "whatsapp": (WHATSAPP,),

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.errors import KafkaError, for_code
+from aiokafka.errors import KafkaError, UnknownTopicOrPartitionError, for_code
 
 from recado.runtime.kafka import KafkaUnavailable, client_options, start_client, stop_client
 from recado.runtime.settings import Settings
@@ -14,6 +14,11 @@ from recado.runtime.settings import Settings
 TIMEOUT = 3
 CONNECTING_TIMEOUT = 20
 """For a question that has connections to make first, each with its TLS and SASL handshakes."""
+
+
+class MissingTopic(KafkaError):  # type: ignore[misc]
+    def __str__(self) -> str:
+        return f"the topic {self.args[0]} doesn't exist: run `recado migrate`"
 
 
 class Offsets:
@@ -42,6 +47,8 @@ class Offsets:
         async with self._asking(connected=self._reader is not None) as admin:
             partitions = []
             for topic in await admin.describe_topics(list(names)):
+                if topic["error_code"] == UnknownTopicOrPartitionError.errno:
+                    raise MissingTopic(topic["topic"])
                 if topic["error_code"]:
                     raise for_code(topic["error_code"])(topic["topic"])
                 numbers = (partition["partition"] for partition in topic["partitions"])

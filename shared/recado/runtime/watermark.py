@@ -8,6 +8,8 @@ from operator import attrgetter
 import structlog
 
 from recado.messages.commands import Tick
+from recado.messages.topics import EVENTS, EVENTS_HIGH
+from recado.rules.queues import high_group
 from recado.runtime.kafka import KafkaUnavailable
 from recado.runtime.metrics import WATERMARK_DELAY
 from recado.runtime.offsets import Offsets
@@ -19,10 +21,15 @@ MOST_TICKS = 64
 
 
 class Watermark:
-    """`groups` gives the group that must have read each topic, both without prefix or `recado-`."""
+    """`groups` gives the group that must have read each topic, both without prefix or `recado-`.
+
+    Whoever must have read `events` must have read `events-high` too.
+    """
 
     def __init__(self, settings: Settings, groups: Mapping[str, str]) -> None:
-        self._groups = groups
+        self._groups = dict(groups)
+        if EVENTS in groups:
+            self._groups[EVENTS_HIGH] = high_group(groups[EVENTS])
         self._kafka = Offsets(settings)
         self._ahead: list[Tick] = []
         self._reached: Tick | None = None
@@ -41,6 +48,7 @@ class Watermark:
         self._ahead = thin(sorted([*self._ahead, *ticks], key=attrgetter("at")))
         if self._ahead:
             try:
+                await self._complete()
                 read = await self._read()
             except KafkaUnavailable as error:
                 log.warning("deadlines are waiting", reason=str(error))
@@ -61,12 +69,22 @@ class Watermark:
             return None
         return await self.observe([Tick(at=now, offsets=offsets)])
 
+    async def _complete(self) -> None:
+        """An older scheduler's ticks lack a topic. Its end now is at least its end back then."""
+        if lacking := {t for tick in self._ahead for t in self._groups if t not in tick.offsets}:
+            ends = await self._kafka.ends(lacking)
+            self._ahead = [Tick(at=tick.at, offsets=ends | tick.offsets) for tick in self._ahead]
+
     async def _read(self) -> dict[str, dict[int, int]]:
-        reached, newest = self._reached, self._ahead[-1]
-        # While nothing is written there is nothing to ask.
-        if reached and all(newest.offsets.get(t) == reached.offsets[t] for t in self._groups):
-            return {topic: reached.offsets[topic] for topic in self._groups}
-        return {t: await self._kafka.committed(group, t) for t, group in self._groups.items()}
+        reached, read = self._reached, {}
+        for topic, group in self._groups.items():
+            newest = self._ahead[-1].offsets[topic]
+            # While nothing is written there is nothing to ask.
+            if not any(newest.values()) or (reached and newest == reached.offsets[topic]):
+                read[topic] = newest
+            else:
+                read[topic] = await self._kafka.committed(group, topic)
+        return read
 
 
 def thin(ticks: Sequence[Tick]) -> list[Tick]:
@@ -86,9 +104,7 @@ def thin(ticks: Sequence[Tick]) -> list[Tick]:
 
 def _is_passed(tick: Tick, read: Mapping[str, Mapping[int, int]]) -> bool:
     return all(
-        topic in tick.offsets
-        and all(
-            end <= max(offsets.get(number, 0), 0) for number, end in tick.offsets[topic].items()
-        )
+        end <= max(offsets.get(number, 0), 0)
         for topic, offsets in read.items()
+        for number, end in tick.offsets[topic].items()
     )

@@ -30,6 +30,14 @@ spec:
         consumerGroup: recado-notifier
         topic: events
         lagThreshold: "5000"
+    - type: kafka
+      authenticationRef: {name: recado-kafka}
+      metadata:
+        bootstrapServersFromEnv: RECADO_KAFKA_BROKERS
+        version: 2.8.0
+        consumerGroup: recado-notifier-high
+        topic: events-high
+        lagThreshold: "500"
     - type: postgresql
       metadata:
         connectionFromEnv: RECADO_DATABASE_URL
@@ -56,6 +64,14 @@ spec:
         consumerGroup: recado-workflow
         topic: events
         lagThreshold: "5000"
+    - type: kafka
+      authenticationRef: {name: recado-kafka}
+      metadata:
+        bootstrapServersFromEnv: RECADO_KAFKA_BROKERS
+        version: 2.8.0
+        consumerGroup: recado-workflow-high
+        topic: events-high
+        lagThreshold: "500"
     - type: kafka
       authenticationRef: {name: recado-kafka}
       metadata:
@@ -140,3 +156,11 @@ spec:
         consumerGroup: recado-scheduler
         topic: events
         lagThreshold: "5000"
+    - type: kafka
+      authenticationRef: {name: recado-kafka}
+      metadata:
+        bootstrapServersFromEnv: RECADO_KAFKA_BROKERS
+        version: 2.8.0
+        consumerGroup: recado-scheduler-high
+        topic: events-high
+        lagThreshold: "500"

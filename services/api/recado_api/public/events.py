@@ -11,6 +11,7 @@ from starlette.responses import Response
 
 from recado.messages.events import MAX_ATTRIBUTE_LENGTH, MAX_EVENT_BYTES
 from recado.messages.text import BadInput
+from recado.messages.topics import EventPriority, events_topic
 from recado.runtime.kafka import Message
 from recado_api.dependencies import Ctx, api_key
 from recado_api.public import records
@@ -56,12 +57,15 @@ class Accepted(BaseModel):
     responses=refusals({413: "Over a limit.", 415: "Compressed, or a format other than JSON."}),
     openapi_extra={"requestBody": {"required": True, "content": _BODIES}},
 )
-async def send_events(ctx: Ctx, request: Request) -> Response:
+async def send_events(ctx: Ctx, request: Request, priority: EventPriority = "normal") -> Response:
     """One CloudEvent, structured or binary (`ce-` headers), or a batch.
 
     The reply is 202 once Kafka has every event. If one is invalid, none is sent.
+    With `priority=high` they go on `events-high`, and pass any backlog on `events`.
     """
     messages = await _read(request, datetime.now(UTC))
+    for message in messages:
+        message.topic = events_topic(priority)
     if messages:
         await ctx.publisher.publish(messages)
     return ok({"accepted": len(messages)}, message="Accepted.", status=202)

@@ -6,7 +6,7 @@ from pydantic_core import to_json
 
 from recado.definitions.recipients import roles_in
 from recado.messages.events import DEPTH, NOTIFY, read_event
-from recado.messages.topics import EVENTS
+from recado.messages.topics import EVENTS, EVENTS_HIGH, PRIORITY
 from recado.rules import jobs, outbox
 from recado.rules.secrets import copied_attribute
 from recado_workflow.engine.cancels import cancel_on
@@ -56,7 +56,8 @@ def publish(visit: Visit, event_type: str, subject: str | None, data: Any) -> Ex
     read_event(to_json(event), {}, turn.now)  # Fail here, rather than in every consumer.
     if run.simulated:
         return Exit({"id": event["id"]}, status="simulated")
-    turn.tasks.append(outbox.message(event["id"], EVENTS, event, key=run.id))
+    topic = EVENTS_HIGH if run.trigger.get(PRIORITY) == "high" else EVENTS
+    turn.tasks.append(outbox.message(event["id"], topic, event, key=run.id))
     return Exit({"id": event["id"]})
 
 

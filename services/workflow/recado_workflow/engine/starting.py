@@ -6,6 +6,7 @@ from recado.definitions import Flow
 from recado.messages.events import AS_OF, Event, event_from_json
 from recado.messages.ids import derive
 from recado.messages.text import BadInput
+from recado.messages.topics import PRIORITY
 from recado.rules.conversations import not_asked_for
 from recado.rules.matching import Shape, counting_from, match_keys
 from recado.rules.runs import Mode
@@ -66,8 +67,7 @@ def handed_down(run: Run) -> dict[str, str]:
     trigger = run.trigger
     as_of = event_from_json(trigger).as_of.isoformat() if AS_OF in trigger else trigger["time"]
     attributes = {AS_OF: as_of}
-    if "traceparent" in trigger:
-        attributes["traceparent"] = trigger["traceparent"]
+    attributes |= {name: trigger[name] for name in ("traceparent", PRIORITY) if name in trigger}
     return attributes
 
 

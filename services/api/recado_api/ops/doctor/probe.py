@@ -10,7 +10,8 @@ from sqlalchemy import select
 from sqlalchemy.ext.asyncio import AsyncEngine
 
 from recado.definitions import Project
-from recado.messages.topics import EVENTS
+from recado.messages.topics import EVENT_TOPICS, EVENTS, EVENTS_HIGH
+from recado.rules.queues import EVENT_READERS, high_group
 from recado.runtime.kafka import KafkaUnavailable, Message, Publisher
 from recado.runtime.offsets import Offsets
 from recado.runtime.settings import Settings
@@ -19,7 +20,6 @@ from recado_api.ops.overview import Finding
 
 TYPE = "recado.doctor"
 _ABOUT = "test event"
-_READERS = ("notifier", "workflow", "scheduler")
 
 
 async def probe(
@@ -34,7 +34,7 @@ async def probe(
     event = {"specversion": "1.0", "id": event_id, "source": "recado/doctor", "type": TYPE}
     try:
         async with Publisher(settings) as publisher:
-            await publisher.publish([Message(EVENTS, to_json(event))])
+            await publisher.publish([Message(topic, to_json(event)) for topic in EVENT_TOPICS])
         read_by = await _follow(db, offsets, event_id, patience)
     except KafkaUnavailable as error:
         return [Finding("trouble", _ABOUT, str(error), "Check the brokers and the topic's ACLs.")]
@@ -46,24 +46,31 @@ async def probe(
             "See that it runs, with this database, these brokers and this RECADO_TOPIC_PREFIX."
             f" If it is only behind, `recado why {event_id}` will show it later.",
         )
-        for service in _READERS
+        for service in EVENT_READERS
         if service not in read_by
-    ] or [Finding("ok", _ABOUT, f"Read by {', '.join(_READERS)}: `recado why {event_id}`.")]
+    ] or [Finding("ok", _ABOUT, f"Read by {', '.join(EVENT_READERS)}: `recado why {event_id}`.")]
 
 
 async def _follow(
     db: AsyncEngine, offsets: Offsets, event_id: str, patience: timedelta
 ) -> set[str]:
     deadline = time.monotonic() + patience.total_seconds()
-    ends = (await offsets.ends([EVENTS]))[EVENTS]
+    ends = await offsets.ends(EVENT_TOPICS)
+
+    async def has_read(group: str, topic: str) -> bool:
+        committed = await offsets.committed(group, topic)
+        return all(max(committed.get(number, 0), 0) >= end for number, end in ends[topic].items())
+
     while True:
         async with db.begin() as tx:
             traced = select(trace.c.service).where(trace.c.event_id == event_id)
-            read_by: set[str] = set(await tx.scalars(traced))
-        # The scheduler leaves no trace of what no expiry listens to, so its offsets must tell.
-        committed = await offsets.committed("scheduler", EVENTS)
-        if all(max(committed.get(number, 0), 0) >= end for number, end in ends.items()):
-            read_by.add("scheduler")
-        if read_by.issuperset(_READERS) or time.monotonic() > deadline:
+            # The scheduler leaves no trace of what no expiry listens to.
+            seen_by = {*await tx.scalars(traced), "scheduler"}
+        read_by = {
+            service
+            for service in seen_by.intersection(EVENT_READERS)
+            if await has_read(service, EVENTS) and await has_read(high_group(service), EVENTS_HIGH)
+        }
+        if read_by.issuperset(EVENT_READERS) or time.monotonic() > deadline:
             return read_by
         await asyncio.sleep(0.2)

@@ -4,6 +4,7 @@ import re
 
 from sqlalchemy import text
 
+from recado.messages.topics import EVENT_TOPICS
 from recado.store.sql import Tx
 
 _POSITION = re.compile(r"([A-Za-z0-9._-]+)\s*/\s*([0-9]{1,9})\s*/\s*([0-9]{1,19})")
@@ -30,7 +31,11 @@ async def event_at(tx: Tx, given: str, prefix: str) -> tuple[str, str | None] | 
     """The id and source at `topic/partition/offset`. The topic's prefix may be left out."""
     if not (parts := _POSITION.fullmatch(given)):
         return None
-    topic = parts[1] if parts[1].startswith(prefix) and parts[1] != "events" else prefix + parts[1]
+    topic = (
+        parts[1]
+        if parts[1].startswith(prefix) and parts[1] not in EVENT_TOPICS
+        else prefix + parts[1]
+    )
     partition, offset = f"{topic}/{int(parts[2])}", int(parts[3])
     record = {"record": f"{partition}/{offset}"}
     if found := (await tx.execute(_LISTED, record)).first():
