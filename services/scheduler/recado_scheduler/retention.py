@@ -202,6 +202,7 @@ NOT_PRUNED = {
     "versions": "grows with each apply that changes something",
     "notifications": "grows: an inbox item stays until its recipient deletes it",
     "erasures": "grows by a few hashes for each erased recipient, which must outlast any old event",
+    "scrubs": "one goes when its pass ends",
     "imported": "grows by one id for each imported inbox item",
     "recipients": "grows by one row for each recipient",
     "preferences": "grows by one row for each choice of a recipient",

@@ -28,17 +28,17 @@ _GIVE_UP = text(f"""
         DELETE FROM tasks t
         USING json_to_recordset(:rows) AS r(id uuid, cause text, reason text, tries int, doubts int)
         WHERE t.id = r.id AND lease = :lease
-        RETURNING t.{_WORK}, r.cause, r.reason, r.tries, r.doubts),
+        RETURNING t.{_WORK}, r.cause, r.reason, r.tries, r.doubts, created_at),
     listed AS (
-        INSERT INTO failures ({_WORK}, cause, reason, tries, doubts)
+        INSERT INTO failures ({_WORK}, cause, reason, tries, doubts, created_at)
         SELECT * FROM given_up WHERE kind <> 'step' ON CONFLICT DO NOTHING)
     SELECT id FROM given_up
 """)
 _RETRY = text(f"""
     WITH taken AS (DELETE FROM failures WHERE id = ANY(:ids) AND lane <> '{NO_LANE}' RETURNING *),
     queued AS (
-        INSERT INTO tasks ({_WORK}, doubts, due_at, expires_at)
-        SELECT {_WORK}, doubts, now(),
+        INSERT INTO tasks ({_WORK}, doubts, created_at, due_at, expires_at)
+        SELECT {_WORK}, doubts, created_at, now(),
                CASE WHEN too_late_at > now() THEN too_late_at ELSE now() + :lifetime END
         FROM taken ORDER BY failed_at
         ON CONFLICT DO NOTHING),

@@ -1,6 +1,7 @@
 """Audiences, erasures and imports. Events and operators both write them, through `recado.store`."""
 
-from sqlalchemy import JSON, Boolean, Column, Index, Integer, Table, Text
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Identity, Index, Integer, Table, Text
+from sqlalchemy import text as sql
 
 from recado.tables.columns import metadata, moment, required, uuid, written_at
 
@@ -41,8 +42,23 @@ erasures = Table(
     metadata,
     uuid("key", primary_key=True),
     moment("at", nullable=False),
+    # Its last removal is still to come, and spares what a newer event wrote from `back_at` on.
+    required("unfinished", Boolean, server_default="false"),
+    moment("back_at"),
     Index("erasures_by_time", "at"),
+    Index("erasures_unfinished", "at", postgresql_where=sql("unfinished")),
     comment="The hash of an erased recipient's id. Events up to that time pass them by.",
+)
+
+scrubs = Table(
+    "scrubs",
+    metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    required("kind"),
+    required("erasure", JSON),
+    written_at("due_at"),
+    uuid("pass"),
+    comment="Erased people's details, until a pass has scrubbed what mentions them.",
 )
 
 imported = Table(

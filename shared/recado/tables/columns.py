@@ -21,3 +21,8 @@ def moment(name: str, *, nullable: bool = True) -> Column[Any]:
 
 def written_at(name: str) -> Column[Any]:
     return required(name, DateTime(timezone=True), server_default=func.clock_timestamp())
+
+
+def began_at(name: str) -> Column[Any]:
+    """When the transaction that wrote the row began."""
+    return required(name, DateTime(timezone=True), server_default=func.now())

@@ -17,7 +17,7 @@ from sqlalchemy import (
 )
 from sqlalchemy import text as sql
 
-from recado.tables.columns import metadata, moment, required, uuid, written_at
+from recado.tables.columns import began_at, metadata, moment, required, uuid, written_at
 
 installation = Table(
     "installation",
@@ -91,8 +91,17 @@ def _work() -> list[Column[Any]]:
         required("tries", Integer, server_default="0"),
         required("doubts", Integer, server_default="0"),
         Column("reason", Text),
+        began_at("created_at"),
     ]
 
+
+ADDRESSEE = "COALESCE(about ->> 'to', payload ->> 'recipient_id', (payload -> 'value') ->> 'to')"
+"""Whom a task or a failure is for, as an erasure looks it up."""
+ADDRESSED = (
+    "kind = 'notification' OR lane IN ('whatsapp', 'sms') OR lane = 'outbox' AND key IS NOT NULL"
+)
+"""The tasks that are indexed by it. A mail is found by its delivery, and pays for no entry."""
+_ADDRESSEE_KEY = f'lower("left"({ADDRESSEE}, 255))'
 
 tasks = Table(
     "tasks",
@@ -107,6 +116,7 @@ tasks = Table(
     Index("tasks_due", "lane", "priority", "due_at"),
     Index("tasks_in_order", "lane", "key", "seq", postgresql_where=sql("key IS NOT NULL")),
     Index("tasks_by_parcel", "parcel", postgresql_where=sql("parcel IS NOT NULL")),
+    Index("tasks_by_addressee", sql(_ADDRESSEE_KEY), postgresql_where=sql(ADDRESSED)),
     comment="Pending work. While a task is leased, due_at is the end of its lease.",
 )
 
@@ -119,6 +129,7 @@ failures = Table(
     Index("failures_by_age", "failed_at"),
     Index("failures_by_event", "event_id"),
     Index("failures_by_parcel", "parcel", postgresql_where=sql("parcel IS NOT NULL")),
+    Index("failures_by_addressee", sql(_ADDRESSEE_KEY)),
     comment="The failed list. Each row is the task that a retry puts back.",
 )
 
@@ -127,6 +138,7 @@ parcels = Table(
     metadata,
     uuid("id", primary_key=True),
     required("payload", JSON),
+    began_at("created_at"),
     comment="The part of their payload that many tasks share, kept while one of them exists.",
 )
 

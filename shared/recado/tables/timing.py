@@ -3,7 +3,7 @@
 from sqlalchemy import JSON, BigInteger, Column, Identity, Index, Integer, Table, Text
 from sqlalchemy import text as sql
 
-from recado.tables.columns import metadata, moment, required, uuid, written_at
+from recado.tables.columns import began_at, metadata, moment, required, uuid, written_at
 
 cancels = Table(
     "cancels",
@@ -56,6 +56,7 @@ digest_entries = Table(
     required("payload", JSON),
     uuid("event"),
     Column("size", Integer),
+    began_at("created_at"),
     Index("digest_entries_by_recipient", "recipient_id"),
     Index("digest_entries_by_event", "event", postgresql_where=sql("event IS NOT NULL")),
     comment="The events in each digest, until its message is planned.",
@@ -66,6 +67,7 @@ digest_events = Table(
     metadata,
     uuid("id", primary_key=True),
     required("payload", JSON),
+    began_at("created_at"),
     comment="Events that are too large, or in too many digests, to be copied into each entry.",
 )
 

@@ -23,6 +23,7 @@ conversations = Table(
     moment("attended_at"),
     Index("conversations_by_activity", "updated_at"),
     Index("conversations_assigned", "id", postgresql_where=sql("status = 'assigned'")),
+    Index("conversations_merged", "merged_into", postgresql_where=sql("merged_into IS NOT NULL")),
     comment="One per person. The 24-hour window counts from heard_at.",
 )
 
