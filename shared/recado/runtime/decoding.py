@@ -32,17 +32,30 @@ _BYTES_PER_RECORD = 100
 _START_BYTES = 2000
 # A batch of up to this size is decoded in one piece, and a larger one record by record.
 _PIECE_BYTES = 1 << 20
+_SMALL_BYTES = 1 << 14
 
 _HEADER = DefaultRecordBase.HEADER_STRUCT
 _MAGIC_AT = 16
 _CODEC_AT = DefaultRecordBase.ATTRIBUTES_OFFSET + 1
 _COUNT = struct.Struct(">i")
+
+
+def _zstd_stream(data: bytes) -> Any:
+    return zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True)
+
+
 _STREAMS: dict[int, Callable[[bytes], Any]] = {
     DefaultRecordBase.CODEC_GZIP: lambda data: gzip.GzipFile(fileobj=io.BytesIO(data)),
     DefaultRecordBase.CODEC_LZ4: lambda data: lz4.frame.open(io.BytesIO(data)),
-    DefaultRecordBase.CODEC_ZSTD: lambda data: io.BufferedReader(zstandard.open(io.BytesIO(data))),
+    DefaultRecordBase.CODEC_ZSTD: _zstd_stream,
     # Snappy can't expand more than about twenty times.
     DefaultRecordBase.CODEC_SNAPPY: lambda data: io.BytesIO(snappy_decode(data)),
+}
+# No batch of up to so many bytes can pass `MOST_RECORD_BYTES`, so it takes aiokafka's faster way.
+_HARMLESS = {
+    DefaultRecordBase.CODEC_GZIP: MOST_RECORD_BYTES // 1032,
+    DefaultRecordBase.CODEC_LZ4: MOST_RECORD_BYTES // 255,
+    DefaultRecordBase.CODEC_SNAPPY: MOST_RECORD_BYTES // 22,
 }
 
 
@@ -100,7 +113,8 @@ class _Records(_MemoryRecordsPy):  # type: ignore[misc]
         batch = super().next_batch()
         if batch is None or raw[_MAGIC_AT] < 2:
             return batch
-        if raw[_CODEC_AT] & DefaultRecordBase.CODEC_MASK in _STREAMS:
+        codec = raw[_CODEC_AT] & DefaultRecordBase.CODEC_MASK
+        if codec in _STREAMS and len(raw) > _HARMLESS.get(codec, 0):
             return _CompressedBatch(batch, raw)
         return batch if self.plain_batch is DefaultRecordBatch else self.plain_batch(raw)
 
@@ -120,7 +134,9 @@ class _CompressedBatch:
         open_stream = _STREAMS[header[_CODEC_AT] & DefaultRecordBase.CODEC_MASK]
         header[_CODEC_AT] &= ~DefaultRecordBase.CODEC_MASK
         with open_stream(data) as stream:
-            piece = stream.read(_PIECE_BYTES)
+            # Each read allocates all that it asks for, and most batches are small.
+            if len(piece := stream.read(_SMALL_BYTES)) == _SMALL_BYTES:
+                piece += stream.read(_PIECE_BYTES - _SMALL_BYTES)
         if len(piece) < _PIECE_BYTES:
             yield from _Records.plain_batch(bytes(header) + piece)
             return

@@ -66,7 +66,7 @@ async def _notify(service: Service, name: str, until: datetime, tx: Tx) -> bool:
         if earliest <= reach and not (expiry.sweep and stage == END):
             items += await store.claim(tx, of, stage, reach, until, BATCH)
     await _advance(tx, service, present, expiry, items, until, ends=not expiry.sweep)
-    return len(items) >= BATCH
+    return bool(items)
 
 
 async def _sweep(service: Service, name: str, until: datetime, tx: Tx) -> bool:

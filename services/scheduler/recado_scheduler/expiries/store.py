@@ -26,10 +26,18 @@ STAGES = text(f"""
             ORDER BY 1, 2 LIMIT 1) AS next)
     SELECT * FROM stages
 """)
-DUE = text(f"""
-    SELECT {COLUMNS} FROM tracked
+_MOST_BYTES = 2_000_000
+_DUE = f"""
+    SELECT *, coalesce(octet_length(CAST(data AS text)), 0)
+              + coalesce(octet_length(CAST(start_data AS text)), 0) AS size
+    FROM tracked
     WHERE {_PENDING} AND stage = :stage AND expires_at <= :horizon AND seen_at <= :watermark
     ORDER BY expires_at LIMIT :most FOR UPDATE SKIP LOCKED
+"""
+DUE = text(f"""
+    SELECT {COLUMNS} FROM (
+        SELECT *, sum(size) OVER (ROWS UNBOUNDED PRECEDING) - size AS before FROM ({_DUE}) AS due
+    ) AS sized WHERE before < {_MOST_BYTES}
 """)
 _MENTIONS = text("""
     SELECT file, min(applied_at)

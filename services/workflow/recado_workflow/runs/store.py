@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from pydantic import TypeAdapter
 from pydantic_core import to_json
-from sqlalchemy import text
+from sqlalchemy import Row, text
 
 from recado.rules.runs import ACTIVE, Signal, Status
 from recado.rules.secrets import redact
@@ -107,6 +107,10 @@ _PARK = text("""
     INSERT INTO signals (run_id, kind, visit, value, due_at)
     SELECT *, 'infinity' FROM json_to_recordset(:rows)
         AS r(run_id uuid, kind text, visit int, value json)
+""")
+_POSTPONE = text("""
+    WITH postponed AS (UPDATE signals SET due_at = now() + :wait WHERE run_id = :id)
+    SELECT flow, event_id, source FROM runs WHERE id = :id
 """)
 _OVERDUE = text("""
     SELECT run_id FROM signals WHERE due_at < now() - :after ORDER BY due_at LIMIT :most
@@ -219,6 +223,11 @@ async def drop_errors(tx: Tx, parent_id: str, children: Sequence[str]) -> None:
 async def park_signals(tx: Tx, signals: Sequence[Signal]) -> None:
     """Keep a failed run's news for its retry."""
     await over_rows(tx, _PARK, [signal for signal in signals if signal["kind"] != "look"])
+
+
+async def postpone(tx: Tx, run_id: str, wait: timedelta) -> Row[*tuple[Any, ...]] | None:
+    """Make the run's news overdue only after the wait. Returns its flow and its trigger's id."""
+    return (await tx.execute(_POSTPONE, {"id": run_id, "wait": wait})).first()
 
 
 async def overdue(tx: Tx, after: timedelta, most: int) -> list[str]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from recado.messages.events import event_from_json
+from recado.messages.ids import derive
 from recado.rules import outbox
 from recado.rules.cancels import of_run
 from recado.rules.runs import ACTIVE, ORDERS_LANE, Signal
@@ -27,6 +28,7 @@ from recado_workflow.runs import conversations, store
 from recado_workflow.runs.creating import add_runs
 
 _LOOKS = 2
+_TRY_AGAIN_AFTER = timedelta(hours=1)
 
 
 @dataclass(slots=True)
@@ -94,8 +96,13 @@ def _continue_trace(tx: Tx, turn: Turn) -> None:
     pending(tx).after_commit.append(lambda: span.end(run.status, failed=run.status == "failed"))
 
 
-async def take_turns(tx: Tx, catalog: Catalog, ids: Sequence[str]) -> set[str]:
-    """Advance the runs that have news. Returns those that need another turn after the commit."""
+async def take_turns(
+    tx: Tx, catalog: Catalog, ids: Sequence[str], flows: dict[str, str]
+) -> set[str]:
+    """Advance the runs that have news. Returns those that need another turn after the commit.
+
+    It notes the flow of each such run in `flows`, before anything can go wrong with its turn.
+    """
     budget = Budget(len(ids))
     now = (await catalog.present(tx)).now
     runs, statuses = await store.lock(tx, ids, budget)
@@ -103,6 +110,7 @@ async def take_turns(tx: Tx, catalog: Catalog, ids: Sequence[str]) -> set[str]:
     await store.drop_strays(tx, [run_id for run_id in ids if run_id not in statuses])
     failed = [run_id for run_id, status in statuses.items() if status == "failed"]
     runs = [run for run in runs if run.id in news]
+    flows.update((run.id, run.flow) for run in runs)
     listened_at = {run.id: list(open_waits(run)) for run in runs}
     turns, clock = [], Budget()
     known_secrets: dict[tuple[int, bytes], list[str]] = {}
@@ -185,6 +193,23 @@ async def set_aside(tx: Tx, catalog: Catalog, run_id: str, reason: str) -> None:
         fail(turn, f"its turn could not be taken: {reason}", run.step)
         round_.add(turn, listened_at, news[run_id])
     await round_.write(tx)
+
+
+async def postpone(tx: Tx, run_id: str, reason: str) -> None:
+    """For a run that can't even be failed: raise the alarm, and keep its news for later."""
+    if run := await store.postpone(tx, run_id, _TRY_AGAIN_AFTER):
+        failure: NewFailure = {
+            "id": derive(run_id, "postponed"),
+            "kind": "run",
+            "lane": failures.NO_LANE,
+            "payload": {},
+            "event_id": run.event_id,
+            "source": run.source,
+            "about": {"flow": run.flow, "run": run_id},
+            "cause": "unprocessable",
+            "reason": f"the run can't be read or saved, and is tried again each hour: {reason}",
+        }
+        await failures.add(tx, [failure])
 
 
 async def _tell_failed(
