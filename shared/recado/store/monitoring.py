@@ -70,7 +70,12 @@ _DUE = text("""
     SELECT l, p, due.* FROM unnest(CAST(:lanes AS text[])) AS l, generate_series(0, 2) AS p,
     LATERAL (
         SELECT count(*), date_part('epoch', now() - min(due_at)) FROM (
-            SELECT due_at FROM tasks WHERE lane = l AND priority = p AND due_at <= now()
+            (SELECT due_at FROM tasks WHERE lane = l AND priority = p AND due_at <= now()
+             ORDER BY due_at LIMIT :most)
+            UNION ALL
+            (SELECT was_due_at FROM tasks
+             WHERE lane = l AND priority = p AND was_due_at IS NOT NULL AND due_at > now()
+             ORDER BY was_due_at LIMIT :most)
             ORDER BY due_at LIMIT :most) AS oldest) AS due
 """)
 _CAUSES = text("""

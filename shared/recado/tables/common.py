@@ -113,6 +113,15 @@ tasks = Table(
     moment("expires_at", nullable=False),
     uuid("lease"),
     Column("traceparent", Text),
+    moment("was_due_at"),
+    Column("leads", Boolean),
+    Index(
+        "tasks_parked",
+        "lane",
+        "priority",
+        "was_due_at",
+        postgresql_where=sql("was_due_at IS NOT NULL"),
+    ),
     Index("tasks_due", "lane", "priority", "due_at"),
     Index("tasks_in_order", "lane", "key", "seq", postgresql_where=sql("key IS NOT NULL")),
     Index("tasks_by_parcel", "parcel", postgresql_where=sql("parcel IS NOT NULL")),
@@ -149,6 +158,7 @@ lanes = Table(
     required("reason"),
     written_at("paused_at"),
     moment("probe_at", nullable=False),
+    Column("proof", Text),
     comment="The lanes that are paused because their destination is down.",
 )
 

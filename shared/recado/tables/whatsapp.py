@@ -1,6 +1,6 @@
 """The whatsapp service's tables. Others assign and admit through `recado.store.conversations`."""
 
-from sqlalchemy import JSON, Column, Double, Index, Integer, Table, Text
+from sqlalchemy import JSON, Column, Double, ForeignKeyConstraint, Index, Integer, Table, Text
 from sqlalchemy import text as sql
 
 from recado.tables.columns import metadata, moment, required, uuid, written_at
@@ -59,6 +59,7 @@ messages = Table(
     Column("reason", Text),
     Column("error", JSON),
     Column("resend", JSON),
+    Column("handover", JSON),
     required("throttles", Integer, server_default="0"),
     Column("event_id", Text),
     Column("source", Text),
@@ -67,6 +68,16 @@ messages = Table(
     Index("messages_by_conversation", "conversation_id", "created_at"),
     Index("messages_by_provider", "provider_id", postgresql_where=sql("provider_id IS NOT NULL")),
     comment="Direction is in or out. Content is masked; one without secrets has a resend.",
+)
+
+clear_orders = Table(
+    "clear_orders",
+    metadata,
+    uuid("id", primary_key=True),
+    required("payload", JSON),
+    moment("kept_until", nullable=False),
+    ForeignKeyConstraint(["id"], ["messages.id"], ondelete="CASCADE"),
+    comment="Messages with secrets, kept while a status may yet send them back.",
 )
 
 questions = Table(

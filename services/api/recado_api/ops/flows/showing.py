@@ -30,8 +30,8 @@ _STARTING_WITH = text("""
                AND note ->> 'flow' IS NOT NULL LIMIT 1))
 """)
 _TASKS = text("""
-    SELECT t.id, t.lane, t.tries, t.lease IS NOT NULL, CASE WHEN t.lease IS NULL THEN t.due_at END,
-           t.reason, l.reason
+    SELECT t.id, t.lane, t.tries, t.lease IS NOT NULL,
+           CASE WHEN t.lease IS NULL THEN least(t.due_at, t.was_due_at) END, t.reason, l.reason
     FROM tasks t LEFT JOIN lanes l ON l.name = t.lane WHERE t.id = ANY(:ids)
 """)
 _MESSAGES = text("""

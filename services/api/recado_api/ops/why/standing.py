@@ -18,7 +18,9 @@ _WORK = text("""
         SELECT id, source, about, cause, reason FROM failures
         WHERE event_id = :event OR id = ANY(CAST(:bundles AS uuid[]))),
     t AS (
-        SELECT id, source, about, lane, reason, tries, lease, due_at, expires_at FROM tasks
+        SELECT id, source, about, lane, reason, tries, lease, expires_at,
+               least(due_at, was_due_at) AS due_at
+        FROM tasks
         WHERE id = ANY(CAST(:tasks AS uuid[]) || CAST(:bundles AS uuid[])
             || ARRAY(SELECT id FROM d)))
     SELECT coalesce(d.source, f.source, t.source), id,
