@@ -13,6 +13,7 @@ from chaos.checker import Expected, Place
 from chaos.outside import Outside
 from chaos.producer import Producer
 from chaos.world import PARTITIONS, World
+from recado_cli.dev.sandbox.chats import Message
 
 Event = dict[str, Any]
 
@@ -74,10 +75,16 @@ class Case:
 
     def answer(self, phone: str, text: str) -> None:
         """Reply to the first message that reaches the phone, which may be never."""
-        self.listening = True
-        while not self.world.phones.to(phone):
-            self.pause(0.3)
+        self.await_message(phone, lambda message: message.error_code is None)
         self.world.phones.reply(phone, text, wait=False)
+
+    def await_message(self, phone: str, wanted: Callable[[Message], bool]) -> Message:
+        """The first such message that a provider accepts for the phone."""
+        self.listening = True
+        while not (found := next(filter(wanted, self.world.phones.to(phone)), None)):
+            self.pause(0.3)
+        message: Message = found
+        return message
 
     def race(self, trigger: Callable[[float], Event], answer: Event | None) -> bool:
         """Send a trigger, made for a deadline in Unix seconds, before or after its answer.

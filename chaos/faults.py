@@ -44,6 +44,7 @@ def plan(seed: int, seconds: float, *, short: bool) -> list[tuple[float, Fault]]
             Fault("smtp", "defers mail, and drops its replies", 3, _smtp_trouble),
             Fault("erp", "fails, hangs up and dawdles", 4, _erp_trouble),
             Fault("phones", "throttle, drop replies and repeat webhooks", 4, _phone_trouble),
+            Fault("phones", "refuse our account in late statuses", 4, _phone_account_refused),
         ]
     dice.shuffle(faults)
     gap = seconds * 0.85 / len(faults)
@@ -123,3 +124,11 @@ def _phone_trouble(world: World) -> Iterator[None]:
     phones.faults.statuses = ("delivered", "sent")
     yield
     phones.heal()
+
+
+@contextmanager
+def _phone_account_refused(world: World) -> Iterator[None]:
+    world.phones.fail(131042, channel="whatsapp", times=None, late=True)
+    world.phones.fail(30002, channel="sms", times=None, late=True)
+    yield
+    world.phones.heal()

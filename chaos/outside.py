@@ -50,7 +50,8 @@ class Outside:
             yield from (_read("inbox", text) for text in item["data"]["title"].split(";") if text)
 
     def phones(self) -> Iterator[Sighting]:
-        for message in self._world.phones.messages:
+        """What a provider accepted and then failed has reached nobody."""
+        for message in self._world.phones.arrived:
             yield _read(message.channel, message.text or message.content.template.params[0])
 
     def why(self, mark: str) -> Account:

@@ -65,6 +65,11 @@ class FakeProviders:
         return [message for message in self.messages if message.phone == customer]
 
     @property
+    def arrived(self):
+        """Those that weren't then reported as failed."""
+        return [message for message in self.messages if message.error_code is None]
+
+    @property
     def dropped(self):
         return self.sandbox.dropped
 
@@ -113,10 +118,12 @@ class FakeProviders:
         """Switches to set: statuses, status_first, duplicate, delay, rate, pair_burst…"""
         return self.sandbox.faults
 
-    def fail(self, code, *, to=None, times=1, every=1, late=False):
+    def fail(self, code, *, to=None, channel=None, times=1, every=1, late=False):
         """Give this error in the reply, or `late` in a status. `times=None` is until `heal`."""
         to = to and dialled(to)
-        self.faults.mishaps.append(Mishap(code, late=late, to=to, times=times, every=every))
+        self.faults.mishaps.append(
+            Mishap(code, late=late, to=to, channel=channel, times=times, every=every)
+        )
 
     def drop_replies(self, *, to=None, times=1, every=1):
         """Accept the message, then drop the connection. Its statuses still come."""

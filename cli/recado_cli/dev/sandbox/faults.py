@@ -23,6 +23,7 @@ class Mishap:
     drop: bool = False
     """Accept the message, and drop the connection in place of a reply."""
     to: str | None = None
+    channel: str | None = None
     times: int | None = 1
     every: int = 1
     seen: int = 0
@@ -47,9 +48,13 @@ class Faults:
     _recent: deque[float] = field(default_factory=deque)
     _paid_off_at: dict[str, float] = field(default_factory=dict)
 
-    def next_mishap(self, phone: str) -> Mishap | None:
+    def next_mishap(self, phone: str, channel: str) -> Mishap | None:
         for mishap in self.mishaps:
-            if mishap.to in (None, phone) and mishap.times != 0:
+            if (
+                mishap.to in (None, phone)
+                and mishap.channel in (None, channel)
+                and mishap.times != 0
+            ):
                 mishap.seen += 1
                 if mishap.seen % mishap.every == 0:
                     mishap.times = mishap.times and mishap.times - 1

@@ -127,7 +127,7 @@ class Sandbox:
             raise Refused(dialect.THROTTLED, "Rate limit hit")
         if faults.over_pair_rate(message.phone):
             raise Refused(dialect.PAIR_THROTTLED, "Too many messages to this recipient")
-        mishap = faults.next_mishap(message.phone) or Mishap()
+        mishap = faults.next_mishap(message.phone, message.channel) or Mishap()
         if mishap.code is not None and not mishap.late:
             raise Refused(mishap.code)
         needs_window = message.channel == "whatsapp" and not message.content.template

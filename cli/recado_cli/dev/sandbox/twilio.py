@@ -20,6 +20,8 @@ ROUTE = "/2010-04-01/Accounts/{account}/Messages.json"
 THROTTLED, PAIR_THROTTLED, WINDOW_CLOSED = 20429, 20429, 63016
 
 _HTTP_STATUS = {20003: 401, 20404: 404, 20429: 429, 63038: 429, 20500: 500, 20503: 503}
+# These never left Twilio, so their status is `failed` and not `undelivered`.
+_UNSENT = (30001, 30002)
 _VARIABLES = TypeAdapter(dict[str, str])
 
 
@@ -38,7 +40,10 @@ async def read(http: web.Request, account: Account, chats: Chats) -> Message:
     if not (re.fullmatch(r"\+[1-9][0-9]{6,14}", to) or (scheme and USER_ID.fullmatch(to))):
         raise Refused(21211, "Invalid 'To' Phone Number")
     if "MessagingServiceSid" not in form and form.get("From") != _address(channel, NUMBER):
-        raise Refused(63007 if scheme else 21606, "The 'From' address isn't this account's")
+        raise Refused(63007 if scheme else 21659, "The 'From' address isn't this account's")
+    validity = form.get("ValidityPeriod", "1")
+    if not (validity.isdecimal() and 1 <= int(validity) <= 36000):
+        raise Refused(20001, "ValidityPeriod must be from 1 to 36000")
     phone = chats.customer(to)
     if channel == "sms" and phone in chats.stopped:
         raise Refused(21610, "Attempt to send to unsubscribed recipient")
@@ -98,12 +103,13 @@ def refused(error: Refused) -> web.Response:
 def status(message: Message, name: str) -> Webhook | None:
     if "StatusCallback" not in message.request:
         return None
+    failure = "failed" if message.error_code in _UNSENT else "undelivered"
     form = {
         "AccountSid": ACCOUNT_SID,
         "From": _address(message.channel, NUMBER),
         "To": message.request["To"],
         **dict.fromkeys(("MessageSid", "SmsSid"), message.id),
-        **dict.fromkeys(("MessageStatus", "SmsStatus"), name.replace("failed", "undelivered")),
+        **dict.fromkeys(("MessageStatus", "SmsStatus"), name.replace("failed", failure)),
         **({"ErrorCode": str(message.error_code)} if name == "failed" else {}),
     }
     return Webhook("twilio", form, message.request["StatusCallback"])
