@@ -209,6 +209,28 @@ def test_an_erasure_stops_a_flows_message_that_waits_under_a_former_phone(runnin
     assert running.phones.to(ana["phone"]) == []
 
 
+@pytest.mark.parametrize("stored", [False, True], ids=["erased now", "by the previous release"])
+def test_a_message_about_someone_erased_still_goes_to_another(running, stored):
+    lead, seller = person(phone=phone()), phone()
+    update(running, lead, name="Ana", phone=lead["phone"])
+    params = {"name": "Ana", "phone": lead["phone"], "company": "Acme"}
+    command = order(seller, {"template": {"name": "lead", "language": "es_MX", "params": params}})
+    with outage(running, "whatsapp"):
+        running.produce("whatsapp", json.dumps(command).encode())
+        queued(running, "whatsapp")
+        if stored:
+            nulled = json.dumps(params | {"name": None, "phone": None})
+            change = "jsonb_set(payload::jsonb, '{content,template,params}', %s)::json"
+            running.query(f"UPDATE tasks SET payload = {change} WHERE lane = 'whatsapp'", nulled)
+        else:
+            running.cli("recipient", "erase", lead["id"], "--yes")
+            quoting = "SELECT count(*) FROM tasks WHERE lane = 'whatsapp' AND payload::text ~ 'Ana'"
+            wait_until(lambda: not running.scalar(quoting))
+    [message] = wait_until(lambda: running.phones.to(seller), 15)
+    assert repr(message).count("[erased]") >= 2
+    assert lead["phone"][1:] not in repr(message)
+
+
 def audience_of(system, *people):
     name = uuid4().hex
     system.send(event("recado.audience.subscribed", audience=name, recipients=people))

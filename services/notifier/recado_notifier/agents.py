@@ -54,7 +54,7 @@ async def carry_out(
 ) -> None:
     """Plan the notices' deliveries and write them. `amend` sees each task before it is queued."""
     await recognise_ids(tx, notices)
-    await pass_by_erased(tx, notices, present.now)
+    await pass_by_erased(tx, notices)
     await mark_cancelled(tx, notices)
     await fanouts.start(tx, notices, shadow=shadow)
     learned: Learned = {}

@@ -9,13 +9,14 @@ from recado.runtime.kafka import Publisher
 from recado.runtime.relay import outbox_lane
 from recado.runtime.service import Service
 from recado.runtime.urgent import consume_events
+from recado.store import erasure
 from recado.store.versions import set_shadow
 from recado_notifier.agents import notify
 from recado_notifier.audiences.lane import fanout_lane
 from recado_notifier.channels.mail import mail_lane
 from recado_notifier.channels.phone import phone_lane
 from recado_notifier.channels.smtp import SmtpPool
-from recado_notifier.recipients.changes import erasure_lane
+from recado_notifier.recipients.erasing import removal_lane, scrub_lane
 from recado_notifier.replan import replan_lane
 from recado_notifier.settings import Settings
 from recado_notifier.timing.lane import timer_lane
@@ -35,6 +36,8 @@ async def run(settings: Settings) -> None:
         service.serve(replan_lane(service))
         service.serve(timer_lane(service, check))
         service.serve(fanout_lane(service))
-        service.serve(erasure_lane(service.transactions))
+        service.serve(removal_lane(erasure.LANE, service.transactions))
+        service.serve(removal_lane(erasure.PREVIOUS_LANE, service.transactions))
+        service.serve(scrub_lane(service.transactions))
         service.serve(outbox_lane(publisher))
         await service.run(first=partial(set_shadow, shadow=settings.shadow))

@@ -45,7 +45,7 @@ def _kind(item: _Item) -> str:
 
 async def _take(service: Service, tx: Tx, items: Sequence[_Item]) -> None:
     present = await service.catalog.present(tx)
-    erased = await _to_erased(tx, items)  # First, as an erasure takes its locks in this order.
+    erased = await _to_erased(tx, items)
     await store.take_turn(tx)
     # A record older than the receipts can't be told from a replay.
     recent = [c for record, c in items if recorded_at(record) > present.now - receipts.RETENTION]

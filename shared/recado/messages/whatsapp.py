@@ -3,10 +3,13 @@
 from datetime import time
 from typing import Annotated, Any, Literal
 
-from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter
+from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter, field_validator
 
 from recado.messages.cancels import CancelOn
 from recado.messages.commands import Id
+
+ERASED = "[erased]"
+"""What stands in the place of an erased person's details."""
 
 Channel = Literal["whatsapp", "sms"]
 Provider = Literal["meta", "twilio"]
@@ -110,6 +113,16 @@ class Send(BaseModel, frozen=True):
     backoff: list[float] = []
     answer_within: float | None = None
     """Seconds. It makes the message a question, whose step is told the reply."""
+
+    @field_validator("content", mode="before")
+    @classmethod
+    def _without_null_parameters(cls, content: Any) -> Any:
+        """The previous release's erasures left those in queued messages."""
+        match content:
+            case {"template": {"params": dict(params)} as template} if None in params.values():
+                texts = {name: ERASED if text is None else text for name, text in params.items()}
+                return {**content, "template": {**template, "params": texts}}
+        return content
 
 
 class Party(BaseModel, frozen=True):

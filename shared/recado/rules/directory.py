@@ -22,6 +22,8 @@ class Directory:
     preferences: dict[str, dict[tuple[str, str], bool]] = field(default_factory=dict)
     suppressions: dict[str, str | None] = field(default_factory=dict)
     """The reason, by mailbox. Looked up only at the moment of sending."""
+    none_erased: bool = False
+    """It is known that nobody at all was erased since the batch's events."""
 
     def complete(self, recipient: Recipient, as_of: datetime) -> Recipient:
         """The recipient as an event of that time gave them, brought up to date.

@@ -1,12 +1,13 @@
-"""Taking one person's details out of stored JSON, and leaving everyone else's."""
+"""Taking people's details out of stored JSON, and leaving everyone else's."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import datetime
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from typing import Any
+
+from pydantic import TypeAdapter
 
 from recado.messages.addresses import (
     ADDRESS_KINDS,
@@ -15,14 +16,19 @@ from recado.messages.addresses import (
     detail_text,
     read_id,
 )
+from recado.messages.events import read_time
 from recado.messages.ids import derive
 from recado.messages.spellings import keys_of, unwrapped
 from recado.messages.text import BadInput
+from recado.messages.whatsapp import ERASED as ERASED
 
-ERASED = "[erased]"
 REASON = "the recipient was erased"
 
 _LIKE_AN_ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w.-]*\w|\d{5,}")
+
+_LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
+
+_Names = set[tuple[str, str | None]]
 
 
 def tombstone(recipient_id: str) -> str:
@@ -55,40 +61,74 @@ class Person:
     """Mail addresses and phone numbers, in each spelling that is known."""
 
     @property
-    def clues(self) -> list[str]:
-        """Text without any of these, in whatever case, holds nothing that `scrub` would take."""
-        return [*self._spellings, *([self.name] if self.name else [])]
-
-    @property
     def marks(self) -> set[str]:
         """What `suspects` finds them by, once their details are gone."""
         named = [name_mark(self.id, self.name)] if self.name else []
-        return {*map(address_mark, self._spellings), *named}
+        return {*map(address_mark, self.spellings), *named}
 
-    @cached_property
-    def _spellings(self) -> list[str]:
+    @property
+    def spellings(self) -> set[str]:
         # Anything shorter is no address, and would match other people's data.
-        spellings = {a.removeprefix("+") for a in self.addresses if len(a) > 5}
-        return sorted(spellings, key=len, reverse=True)
-
-    @cached_property
-    def pattern(self) -> re.Pattern[str]:
-        any_address = "|".join(map(re.escape, self._spellings)) or "(?!)"
-        return re.compile(rf"(?<![\w.+-])\+?(?:{any_address})(?![\w@-]|\.\w)", re.IGNORECASE)
+        return {address.removeprefix("+") for address in self.addresses if len(address) > 5}
 
 
-def scrub(value: Any, person: Person) -> Any:
+@dataclass(frozen=True, slots=True)
+class Erasure:
+    person: Person
+    until: datetime
+    """What was stored before this goes."""
+    at: datetime = _LONG_AGO
+    """So does what was stored later, if it comes from an event of this time or earlier."""
+    conversations: list[str] = field(default_factory=list)
+    removes: bool = False
+    """Whether their own rows go. If not, mentions of them are scrubbed and that is all."""
+    former: list[str] = field(default_factory=list)
+    """The addresses on their deliveries. Pending work keeps them: they may be another's by now."""
+
+    @property
+    def in_history(self) -> Person:
+        return replace(self.person, addresses=[*self.person.addresses, *self.former])
+
+    def covers(self, stored_at: datetime, as_of: datetime | None) -> bool:
+        return stored_at < self.until or (as_of is not None and as_of <= self.at)
+
+
+ERASURE = TypeAdapter(Erasure)
+
+
+def oldest(times: Iterable[object] | None) -> datetime | None:
+    """The age of stored data, from whichever of its `time` and `recadoasof` can be read."""
+    read = []
+    for time in filter(None, times or ()):
+        with suppress(BadInput):
+            read.append(read_time(time, "time"))
+    return min(read, default=None)
+
+
+def scrub(value: Any, *people: Person) -> Any:
     """A copy without their addresses, and with null for the details of objects that are them."""
+    spellings = {spelling for person in people for spelling in person.spellings}
+    any_address = "|".join(map(re.escape, sorted(spellings, key=lambda s: (-len(s), s)))) or "(?!)"
+    pattern = re.compile(rf"(?<![\w.+-])\+?(?:{any_address})(?![\w@-]|\.\w)", re.IGNORECASE)
+    return _scrub(value, pattern, {(person.id, person.name) for person in people})
+
+
+def _scrub(value: Any, pattern: re.Pattern[str], names: _Names, blank: str | None = None) -> Any:
     if isinstance(value, dict):
         keys = keys_of(value)
-        theirs = keys.keys() - {"id"} if keys and _is_them(value, keys, person) else ()
+        theirs = keys.keys() - {"id"} if keys and _is_them(value, keys, pattern, names) else ()
         gone = {key for detail in theirs for key in keys[detail]}
-        return {k: None if k in gone else scrub(item, person) for k, item in value.items()}
+        # The parameters of a WhatsApp template must stay text, or the message can't be read.
+        blanks = {"params": ERASED} if "language" in value else {}
+        return {
+            key: blank if key in gone else _scrub(item, pattern, names, blanks.get(key))
+            for key, item in value.items()
+        }
     if isinstance(value, list):
-        return [scrub(item, person) for item in value]
+        return [_scrub(item, pattern, names) for item in value]
     if isinstance(value, str):
-        return person.pattern.sub(ERASED, value)
-    return ERASED if person.pattern.fullmatch(detail_text("phone", value) or "") else value
+        return pattern.sub(ERASED, value)
+    return ERASED if pattern.fullmatch(detail_text("phone", value) or "") else value
 
 
 def suspects(value: Any) -> Iterator[tuple[str, Person]]:
@@ -106,12 +146,12 @@ def suspects(value: Any) -> Iterator[tuple[str, Person]]:
             yield address_mark(address), Person("", None, [address])
 
 
-def _is_them(value: dict[str, Any], keys: Mapping[str, list[str]], person: Person) -> bool:
+def _is_them(
+    value: dict[str, Any], keys: Mapping[str, list[str]], pattern: re.Pattern[str], names: _Names
+) -> bool:
     """An id alone proves nothing: order 42 is not user 42."""
     addresses = (text for kind in ADDRESS_KINDS for text in _texts(value, keys, kind))
-    return (person.id, person.name or "") in _named(value, keys) or any(
-        map(person.pattern.fullmatch, addresses)
-    )
+    return not names.isdisjoint(_named(value, keys)) or any(map(pattern.fullmatch, addresses))
 
 
 def _named(value: dict[str, Any], keys: Mapping[str, list[str]]) -> Iterator[tuple[str, str]]:

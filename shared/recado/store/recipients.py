@@ -1,6 +1,6 @@
 """What events and operators say about recipients. For each detail and choice, the newest wins."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -57,7 +57,26 @@ _KNOWN = text("""
     UNION SELECT recipient_id FROM preferences WHERE recipient_id = ANY(:ids)
 """)
 _ERASED = text("SELECT key, at FROM erasures WHERE key = ANY(:ids)")
-_ANY_ERASED = text("SELECT max(at) FROM erasures")
+# The first line locks no row and blocks nobody. It leaves a mark in pg_locks, which pg_dump and
+# other mere readers don't, from before the statement's snapshot until the transaction ends.
+_ANY_ERASED = text("""
+    WITH marked AS (SELECT FROM erasures WHERE false FOR KEY SHARE)
+    SELECT (SELECT max(at) FROM erasures), (SELECT min(at) FROM erasures WHERE unfinished)
+""")
+# The previous release leaves no such mark, but it has written something by then.
+_PLANNING = text("""
+    WITH held AS MATERIALIZED (SELECT * FROM pg_locks)
+    SELECT virtualtransaction FROM held
+    WHERE relation = CAST('erasures' AS regclass) AND pid <> pg_backend_pid()
+      AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+      AND (mode = 'RowShareLock' OR mode = 'AccessShareLock'
+           AND pid IN (SELECT pid FROM held WHERE locktype = 'transactionid'))
+""")
+_COME_BACK = text("""
+    UPDATE erasures e SET back_at = clock_timestamp()
+    FROM json_to_recordset(:rows) AS r(key uuid, as_of timestamptz)
+    WHERE e.key = r.key AND e.unfinished AND e.back_at IS NULL AND e.at < r.as_of
+""")
 
 
 async def remember(
@@ -115,14 +134,26 @@ async def last_erasure(tx: Tx) -> datetime | None:
     return latest
 
 
-async def erased_at(tx: Tx, ids: Collection[str], since: datetime) -> dict[str, datetime]:
+async def erased_at(
+    tx: Tx, ids: Collection[str], since: datetime, told: Iterable[tuple[str, datetime]] = ()
+) -> dict[str, datetime]:
     """Those who were erased at or after that time, and when.
 
-    Until the transaction ends, nobody else can be erased: what it writes can't outlive an erasure.
+    An erasure that this doesn't see waits for the transaction to end, and then removes what it
+    wrote. `told` is whom the transaction writes to, each with the age of the event: an unfinished
+    erasure spares what a newer event writes.
     """
-    latest = await last_erasure(tx) if ids else None
+    latest, unfinished = (await tx.execute(_ANY_ERASED)).one() if ids else (None, None)
+    if unfinished:
+        newer = ({"key": tombstone(id_), "as_of": at} for id_, at in told if at > unfinished)
+        await over_rows(tx, _COME_BACK, newer)
     if latest is None or latest < since:
         return {}
     by_key = {tombstone(each): each for each in ids}
     rows = await over_ids(tx, _ERASED, list(by_key))
     return {by_key[row.key]: row.at for row in rows if row.at >= since}
+
+
+async def planning(tx: Tx) -> set[str]:
+    """The other open transactions that have read the tombstones in order to write."""
+    return set(await tx.scalars(_PLANNING))

@@ -86,7 +86,8 @@ async def update(tx: Tx, catalog: Catalog, actor: str, given: dict[str, Any]) ->
 
 async def erase(tx: Tx, catalog: Catalog, actor: str, given: str) -> Erased:
     """Someone unknown is erased too: their events may still be on the way."""
-    erased = await erasure.erase(tx, await catalog.project(tx, None), actor, recipient_id(given))
+    request = erasure.Request(recipient_id(given), actor)
+    [erased] = await erasure.erase(tx, await catalog.project(tx, None), [request])
     await tasks.announce(tx, [erasure.LANE])
     return erased or Erased({})
 

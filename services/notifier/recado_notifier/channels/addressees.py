@@ -10,7 +10,7 @@ from recado.messages.addresses import Recipient
 from recado.messages.events import Event, event_from_json
 from recado.render.expressions import Scope
 from recado.render.locales import known_timezone
-from recado.rules import quiet
+from recado.rules import erasure, quiet
 from recado.rules.cancels import cancellable_in
 from recado.rules.consent import ADDRESS, holder, mailbox, suppressed
 from recado.rules.directory import Directory
@@ -18,6 +18,7 @@ from recado.rules.outcomes import Failed, Later, Outcome, Skipped
 from recado.runtime.cancels import CancelCheck, Lookup
 from recado.store import preferences, suppressions
 from recado.store.directory import load as load_directory
+from recado.store.directory import to_erased
 from recado.store.sql import Tx
 from recado.store.tasks import Task
 from recado.store.versions import Catalog
@@ -58,6 +59,7 @@ class Known:
     directory: Directory
     earlier: Mapping[str, Earlier]
     cancels: Lookup
+    erased: bool = False
 
 
 async def look_up(catalog: Catalog, check: CancelCheck, tx: Tx, claimed: Sequence[Task]) -> None:
@@ -77,9 +79,14 @@ async def look_up(catalog: Catalog, check: CancelCheck, tx: Tx, claimed: Sequenc
     firsts = [task.payload["after"]["id"] for task in claimed if "after" in task.payload]
     earlier = await timing.earlier(tx, firsts)
     found = await check.look_up(tx, {task.id: cancellable_in(task.payload) for task in claimed})
+    dated = {
+        task.id: (erasure.mark_of(person), as_of)
+        for task, person, as_of in zip(claimed, people, times, strict=True)
+    }
+    erased = await to_erased(tx, directory, dated)
     for task in claimed:
         project = await catalog.project(tx, task.version)
-        task.context = Known(project, directory, earlier, found[task.id])
+        task.context = Known(project, directory, earlier, found[task.id], task.id in erased)
 
 
 def appointment_of(task: Task) -> datetime | None:
@@ -92,6 +99,8 @@ def addressee(task: Task, address_wait: timedelta) -> Addressee | Outcome:
     """Whom the task's message goes to, or why there is none to send now."""
     known: Known = task.context
     project, directory, earlier = known.project, known.directory, known.earlier
+    if known.erased:
+        return Skipped(erasure.REASON)
     if reason := known.cancels.reason:
         return Skipped(reason)
     if (after := task.payload.get("after")) and (

@@ -20,9 +20,8 @@ from recado.messages.text import BadInput
 from recado.rules.erasure import Person, mark_of, was_erased
 from recado.rules.tasks import NewFailure
 from recado.runtime.intake import Arrival
-from recado.runtime.lanes import Lane, transactional_lane
 from recado.runtime.records import position
-from recado.runtime.transactions import MOST_ROWS, TooMuch, Transactions
+from recado.runtime.transactions import MOST_ROWS, TooMuch
 from recado.store import audiences, choices, erasure, failures, recipients
 from recado.store.audiences import Membership
 from recado.store.sql import Tx
@@ -34,12 +33,6 @@ _TOO_OLD = "the event is from before the recipient's erasure"
 _Details = Mapping[str, str | None]
 
 
-def erasure_lane(transactions: Transactions) -> Lane:
-    return transactional_lane(
-        erasure.LANE, transactions, lambda tx, task: erasure.scrub_history(tx, task.payload)
-    )
-
-
 async def recognise_ids(tx: Tx, notices: Sequence[Notice]) -> None:
     """Text that reads as an address is a person, with their choices, if it is a known id."""
     bare = {address for notice in notices for address in notice.bare_addresses}
@@ -48,12 +41,13 @@ async def recognise_ids(tx: Tx, notices: Sequence[Notice]) -> None:
             notice.take_as_ids(ids)
 
 
-async def pass_by_erased(tx: Tx, notices: Sequence[Notice], now: datetime) -> None:
+async def pass_by_erased(tx: Tx, notices: Sequence[Notice]) -> None:
     """Take out of each notice those who were erased after its event's data was written."""
     marks = {mark_of(r) for notice in notices for r in notice.recipients}
     if not marks:
         return
-    erased = await recipients.erased_at(tx, marks, min(notice.event.as_of for notice in notices))
+    told = ((r.id, notice.event.as_of) for notice in notices for r in notice.recipients if r.id)
+    erased = await recipients.erased_at(tx, marks, min(n.event.as_of for n in notices), told)
     gone: list[Recipient] = []
     for notice in notices if erased else ():
         time, named = notice.event.as_of, notice.recipients
@@ -61,24 +55,25 @@ async def pass_by_erased(tx: Tx, notices: Sequence[Notice], now: datetime) -> No
             notice.note("skipped", _passed_by(len(theirs)))
             notice.recipients = [r for r in named if not was_erased(erased, mark_of(r), time)]
             gone += theirs
-    await _erase_details(tx, [(r.id, r.details) for r in gone if r.id], erased, now)
+    await _erase_details(tx, [(r.id, r.details) for r in gone if r.id], erased)
 
 
 async def _erase_details(
-    tx: Tx, people: Sequence[tuple[str, _Details]], erased: Mapping[str, datetime], now: datetime
+    tx: Tx, people: Sequence[tuple[str, _Details]], erased: Mapping[str, datetime]
 ) -> None:
     """An erasure that overtook someone's events had no details to scrub the history of."""
     distinct = {(id_, d.get("name"), d.get("email"), d.get("phone")) for id_, d in people}
-    for id_, name, *addresses in sorted(distinct, key=str):
-        person = Person(id_, name, [address for address in addresses if address])
-        await erasure.erase_details(tx, person, erased[id_], now)
+    dated = [
+        (Person(id_, name, list(filter(None, addresses))), erased[id_])
+        for id_, name, *addresses in distinct
+    ]
+    await erasure.erase_details(tx, dated)
 
 
 async def apply_changes(tx: Tx, present: Present, arrivals: Sequence[Arrival]) -> None:
     """Erasures go first, so that the batch's older events pass those people by."""
-    for arrival in arrivals:
-        if arrival.event.type == ERASED:
-            await _erase(tx, present, arrival)
+    if erasing := [arrival for arrival in arrivals if arrival.event.type == ERASED]:
+        await _erase(tx, present, erasing)
     named = [(each, people_in(each.event)) for each in arrivals if each.event.type != ERASED]
     if sum(len(people) for _, people in named) > MOST_ROWS and len(arrivals) > 1:
         raise TooMuch
@@ -92,7 +87,7 @@ async def apply_changes(tx: Tx, present: Present, arrivals: Sequence[Arrival]) -
         if len(kept) < len(people):
             notes.append({"what": "skipped", "why": _passed_by(len(people) - len(kept))})
             gone = [(id_, details) for id_, details in people.items() if id_ not in kept]
-            await _erase_details(tx, gone, erased, present.now)
+            await _erase_details(tx, gone, erased)
         for id_, details in kept.items():
             if details or event.type == UPDATED:
                 learned.setdefault(id_, {}).update({k: (v, event.time) for k, v in details.items()})
@@ -135,13 +130,19 @@ async def _list_refusal(tx: Tx, arrival: Arrival, whose: str, refusal: str) -> N
     arrival.notes.append({"what": "failed", "why": reason, "to": whose, "task": failure["id"]})
 
 
-async def _erase(tx: Tx, present: Present, arrival: Arrival) -> None:
-    event = arrival.event
-    actor, whom = f"event:{event.source}/{event.id}", read_update(event.data).id
-    if (erased := await erasure.erase(tx, present.project, actor, whom, event.time)) is None:
-        arrival.notes.append({"what": "ignored", "why": "the recipient had been erased already"})
-    else:
-        arrival.notes.append({"what": "recipient erased", "why": erased.warning})
+async def _erase(tx: Tx, present: Present, arrivals: Sequence[Arrival]) -> None:
+    requests = [
+        erasure.Request(read_update(event.data).id, f"event:{event.source}/{event.id}", event.time)
+        for event in (arrival.event for arrival in arrivals)
+    ]
+    results = await erasure.erase(tx, present.project, requests)
+    for arrival, erased in zip(arrivals, results, strict=True):
+        if erased is None:
+            arrival.notes.append(
+                {"what": "ignored", "why": "the recipient had been erased already"}
+            )
+        else:
+            arrival.notes.append({"what": "recipient erased", "why": erased.warning})
 
 
 def people_in(event: Event) -> dict[str, _Details]:

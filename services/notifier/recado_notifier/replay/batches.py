@@ -142,7 +142,7 @@ async def _no_longer_due(
     tx: Tx, present: Present, later: _LaterCancels, notices: dict[int, Notice]
 ) -> dict[int, Reason]:
     """Take out whoever it is too late to tell, and say why of each notice that has nobody left."""
-    await pass_by_erased(tx, list(notices.values()), present.now)
+    await pass_by_erased(tx, list(notices.values()))
     reasons: dict[int, Reason] = dict.fromkeys(notices, "erased")
     delayed = [notice for notice in notices.values() if notice.notification.delay]
     ids = {person.id for notice in delayed for person in notice.recipients if person.id}

@@ -64,7 +64,7 @@ async def _release(service: Service, tx: Tx, attempts: Sequence[Settled]) -> Non
     if not ended:
         return
     present = await service.catalog.present(tx)
-    # A batch that erases locks that table and then digests, so we take them in the same order.
+    # An erasure made from here on waits for this, which copies events that may quote the person.
     await recipients.last_erasure(tx)
     digests = {task.id: task for task in ended if "digest" in task.payload}
     await store.close(tx, {id_: task.payload["digest"] for id_, task in digests.items()})

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from recado.messages.whatsapp import Send
+from recado.rules import erasure
 from recado.rules.conversations import MARKETING, Conversation
 from recado.rules.directory import Directory
 from recado.rules.outcomes import Failed
 from recado.runtime.cancels import CancelCheck, Lookup
 from recado.store import conversations, signals, suppressions
 from recado.store.directory import load as load_directory
+from recado.store.directory import to_erased
 from recado.store.sql import Tx
 from recado.store.tasks import Task
 from recado.store.versions import Catalog
@@ -116,6 +118,8 @@ async def _readdress(
 async def _object(tx: Tx, claims: Sequence[Claim], directory: Directory) -> None:
     live = await questions.live_runs(tx, {c.send.step.run for c in claims if c.send.step})
     opted_out = await _opt_outs(tx, claims)
+    dated = {c.send.id: (rules.erasure_mark(c.send), c.send.as_of) for c in claims if c.send.as_of}
+    erased = await to_erased(tx, directory, dated)
     for claim in claims:
         send, conversation = claim.send, claim.conversation
         run, spared, inside = rules.run_of(send), set[str](), set[str]()
@@ -127,6 +131,10 @@ async def _object(tx: Tx, claims: Sequence[Claim], directory: Directory) -> None
             claim.error = rules.interruption(send, conversation, spared)
         if run and run not in live:
             claim.objection = "its run has ended"
+        elif send.id in erased:
+            claim.objection = erasure.REASON
+            if run:
+                await signals.send(tx, [{"run_id": run, "kind": "cancel", "value": erasure.REASON}])
         elif not claim.simulated and (end := rules.dismissal(send, conversation, spared, inside)):
             claim.objection = end["value"]
             await signals.send(tx, [end])
