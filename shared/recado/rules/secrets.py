@@ -6,6 +6,7 @@ path, which is a secret or, after `NOT_SECRET`, is none. The longest entry that 
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -38,6 +39,8 @@ _ELEMENT = re.compile(r"(<(?:\w+:)?(?P<name>[\w-]{1,100})(?: [^<>]*)?>)(?P<value
 _ERROR_WORD = re.compile("err|fail|falh|fall|exception|refus|status|http", re.I)
 _ERROR_WITHIN = 200
 _SHORTEST_SECRET = 4
+_MOST_FIELDS = 500
+_MOST_ITEMS = 50
 
 
 def mask(
@@ -125,11 +128,12 @@ def mask_copies(value: Any, secrets: Collection[str]) -> Any:
 
 
 def redact(value: Any) -> Any:
-    """The structure without the values."""
+    """The structure without the values. Of a long list or a very wide map, only the start."""
     if isinstance(value, dict):
-        return {name: REDACTED if type(v) is str else redact(v) for name, v in value.items()}
+        fields = islice(value.items(), _MOST_FIELDS)
+        return {name: REDACTED if type(v) is str else redact(v) for name, v in fields}
     if isinstance(value, list):
-        return [redact(item) for item in value]
+        return [redact(item) for item in value[:_MOST_ITEMS]]
     return None if value is None else REDACTED
 
 

@@ -1,6 +1,5 @@
 """A run remembers the secrets that it has seen, to hide them under whatever name they turn up."""
 
-from hashlib import sha256
 from typing import Any
 from urllib.parse import quote
 
@@ -17,14 +16,6 @@ def remember_secrets(turn: Turn) -> None:
         among = secret_finder(run.state.secrets)
         for child in turn.children:
             child.state.secrets = copies_in(child.trigger["data"], among)
-
-
-def remember_secrets_in(turn: Turn, value: Any, written: bytes) -> None:
-    """For a value that is too large for the log. `written` is its JSON."""
-    key = turn.run.version, sha256(written).digest()
-    if key not in turn.known_secrets:
-        turn.known_secrets[key] = secrets_in(value, turn.project.app.secrets)
-    _add(turn, turn.known_secrets[key])
 
 
 def copied_secrets(turn: Turn, value: Any) -> list[str]:
@@ -58,9 +49,9 @@ def _search(turn: Turn) -> None:
     if turn.searched is None and run.status == "pending":
         seen.append(run.trigger)
     turn.searched = len(turn.log)
-    _add(turn, secrets_in(seen, turn.project.app.secrets))
+    add_secrets(turn, secrets_in(seen, turn.project.app.secrets))
 
 
-def _add(turn: Turn, secrets: list[str]) -> None:
+def add_secrets(turn: Turn, secrets: list[str]) -> None:
     for secret in secrets:
         turn.run.state.secrets |= {secret, quote(secret, safe="")}

@@ -17,6 +17,9 @@ from recado.rules.runs import Signal
 from recado.rules.tasks import NewTask
 from recado_workflow.engine.state import Run, Strand
 
+LargeAnswers = dict[tuple[int, str, str], tuple[Any, list[str]]]
+"""By version, source and id: what the log shows of an event, and the event's secrets."""
+
 TURN_BYTES = 2_000_000
 """Once its steps have taken and given this much, a run goes on in another turn."""
 
@@ -57,8 +60,8 @@ class Turn:
     """The ids that its steps need looked up, to go on."""
     searched: int | None = None
     """How many entries of the log were searched for secrets. None until the trigger was."""
-    known_secrets: dict[tuple[int, bytes], list[str]] = field(default_factory=dict)
-    """Those of large values, by version and hash. The turns of a batch share it."""
+    large_answers: LargeAnswers = field(default_factory=dict)
+    """The turns of a batch share it."""
     size: int = 0
     """The bytes of its steps' inputs and results."""
     kept_size: int = 0

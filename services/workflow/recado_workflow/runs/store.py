@@ -6,7 +6,6 @@ from datetime import timedelta
 from typing import Any, cast
 
 from pydantic import TypeAdapter
-from pydantic_core import to_json
 from sqlalchemy import Row, text
 
 from recado.rules.runs import ACTIVE, Signal, Status
@@ -14,12 +13,10 @@ from recado.rules.secrets import redact
 from recado.runtime.budget import MOST_BYTES, Budget
 from recado.store.sql import Tx, over_ids, over_rows
 from recado_workflow.engine.state import Run
-from recado_workflow.engine.step_log import shortened
 from recado_workflow.history.waits import MOST_LOADED
 
 RUN = TypeAdapter(Run)
 _RUNS = TypeAdapter(list[Run])
-_MOST_STRUCTURE = 16_000
 
 _PAUSED = text("SELECT flow FROM flow_settings WHERE paused")
 _CREATE = text("""
@@ -152,15 +149,10 @@ def _row(run: Run, with_trigger: bool) -> dict[str, Any]:
     row: dict[str, Any] = {"id": run.id, "status": run.status, "step": run.step}
     if run.status in ACTIVE:
         return row | {"state": run.state, "trigger": run.trigger if with_trigger else None}
-    state = {"steps": _structure(run.state.steps), "vars": _structure(run.state.vars)}
+    state = redact({"steps": run.state.steps, "vars": run.state.vars})
     trigger = {name: run.trigger[name] for name in ("id", "source", "type", "time")}
-    trigger["data"] = _structure(run.trigger["data"])
+    trigger["data"] = redact(run.trigger["data"])
     return row | {"state": state, "trigger": trigger, "reason": run.reason, "ended": True}
-
-
-def _structure(value: Any) -> Any:
-    """Of a large value, only the top."""
-    return redact(value if len(to_json(value)) <= _MOST_STRUCTURE else shortened(value))
 
 
 async def failed_size(tx: Tx, ids: Sequence[str]) -> int:

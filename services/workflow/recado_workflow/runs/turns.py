@@ -21,7 +21,7 @@ from recado.store.versions import Catalog
 from recado_workflow.engine.advancing import advance, fail, go_on_with
 from recado_workflow.engine.masking import masked_log
 from recado_workflow.engine.state import CANCEL_VISIT, Run
-from recado_workflow.engine.turn import Turn, visit_id
+from recado_workflow.engine.turn import LargeAnswers, Turn, visit_id
 from recado_workflow.engine.waiting import Answer, open_waits, wait_rows
 from recado_workflow.history import waits
 from recado_workflow.runs import conversations, store
@@ -113,10 +113,10 @@ async def take_turns(
     flows.update((run.id, run.flow) for run in runs)
     listened_at = {run.id: list(open_waits(run)) for run in runs}
     turns, clock = [], Budget()
-    known_secrets: dict[tuple[int, bytes], list[str]] = {}
+    large_answers: LargeAnswers = {}
     for run in runs:
         project = await catalog.project(tx, run.version)
-        turn = Turn(run, project, project.flows[run.flow], now, known_secrets=known_secrets)
+        turn = Turn(run, project, project.flows[run.flow], now, large_answers=large_answers)
         turn.is_out_of_time = lambda: clock.is_spent
         turns.append(turn)
     round_ = Round()
