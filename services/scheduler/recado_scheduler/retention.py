@@ -113,6 +113,7 @@ RULES = {
         key="id",
     ),
     "unique_runs": Rule("NOT EXISTS (SELECT FROM runs WHERE id = t.run_id)"),
+    "run_counts": Rule("t.updated_at < :now - :receipts"),
     "run_log": Rule(f"""
         t.at < :now - :step_logs
         AND NOT EXISTS (SELECT FROM runs r WHERE r.id = t.run_id AND {_ACTIVE})

@@ -59,6 +59,7 @@ messages = Table(
     Column("reason", Text),
     Column("error", JSON),
     Column("resend", JSON),
+    Column("lineage", JSON),
     Column("handover", JSON),
     required("throttles", Integer, server_default="0"),
     Column("event_id", Text),

@@ -121,6 +121,17 @@ unique_runs = Table(
     comment="The run that holds each key of a flow with `unique`, and its trigger's time.",
 )
 
+run_counts = Table(
+    "run_counts",
+    metadata,
+    Column("origin", Text, primary_key=True),
+    required("runs", Integer, server_default="0"),
+    required("reports", Integer, server_default="0"),
+    required("too_deep", Integer, server_default="0"),
+    written_at("updated_at"),
+    comment="The runs that an event has led to, by its key. Its own runs are not counted.",
+)
+
 flow_settings = Table(
     "flow_settings",
     metadata,
