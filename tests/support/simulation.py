@@ -26,6 +26,7 @@ class Flows(Simulation):
         self.mode = mode
         self.logs = defaultdict(list)
         self.emitted, self.calls, self.changes = [], [], []
+        self.refusals = []
         self._respond = respond
         self._seen = set()
         self._parked = defaultdict(list)
@@ -69,6 +70,9 @@ class Flows(Simulation):
         self._commit(turn)
         self._post(self._parked.pop(run_id, []))
         self._wake(run_id)
+
+    def _list_refusal(self, run, reason):
+        self.refusals.append(reason)
 
     def _change(self, change):
         self.changes.append(change)

@@ -1,10 +1,11 @@
 """Large runs go on in pieces, and what would be absurd fails at once."""
 
 import json
+from uuid import uuid4
 
 import pytest
 
-from recado_workflow.engine import output
+from recado_workflow.engine import output, run_limit
 from tests.support.flows import World, at, hold
 
 BLOB = "x" * 900_000
@@ -84,3 +85,33 @@ def test_variables_that_double_without_a_wait_fail_their_run():
     grow = '{set: {x: ["{{ vars.x }}", "{{ vars.x }}"]}, next: grow}'
     world = World(f'steps: {{a: {{set: {{x: "{{{{ trigger.data.x }}}}"}}}}, grow: {grow}}}')
     assert "10,000,000 bytes" in world.go(x=BLOB).run.reason
+
+
+@pytest.mark.parametrize("step", ["{emit: {type: go}}", "{subflow: {flow: main}}"])
+def test_a_loop_that_branches_stops_at_the_limit_on_runs(monkeypatch, step):
+    monkeypatch.setattr(run_limit, "MAX_RUNS", 50)
+    world = World(each(step, "[1, 2, 3]")).go()
+    assert len(world.runs) == 1 + 50
+    assert set(world.statuses) <= {"completed", "cancelled"}
+    assert ["more than 50 runs" in reason for reason in world.refusals] == [True]
+    assert len(world.go().runs) == 2 * (1 + 50)
+
+
+def test_a_thousand_subflows_that_each_start_a_few_runs_are_within_the_limit():
+    world = World(
+        each("{subflow: {flow: child}}", "range(1000) | list").replace(
+            "steps: {o", "concurrency: 100, steps: {o"
+        ),
+        child="steps: {a: {emit: {type: next}}, b: {emit: {type: next}}}",
+        last="trigger: {event: next}\nsteps: {a: {set: {x: 1}}}",
+    ).go()
+    assert world.statuses == ["completed"] * 3001
+
+
+@pytest.mark.parametrize(("depth", "started"), [(0, 20), (1, 20), (2, 5)])
+def test_the_outcomes_of_an_events_first_messages_raise_its_limit(monkeypatch, depth, started):
+    monkeypatch.setattr(run_limit, "MAX_RUNS", 5)
+    world = World("trigger: {event: notification.read}\nsteps: {a: {set: {x: 1}}}")
+    lineage = {"recadodepth": depth, "recadoorigin": str(uuid4())}
+    world.send(*(world.event("notification.read") | lineage for _ in range(20)))
+    assert len(world.runs) == started

@@ -122,3 +122,25 @@ def test_a_wide_for_each_on_a_large_event_goes_in_pieces_and_leaves_a_short_log(
     assert sum(row["size"] for row in turns) < 2_000_000
     drained(flows)
     assert len({r.value() for r in flows.read("events") if b"recado.notify" in r.value()}) == 100
+
+
+def test_a_branching_loop_that_gets_too_deep_is_on_the_failed_list_twice_at_most(flows):
+    flows.send(event("head.cut") | {"recadodepth": 10})
+    wait_until(lambda: statuses(flows, "hydra").get("completed") == 1 + 3 + 9)
+    drained(flows)
+    drained(flows)
+    assert failures_of(flows, "hydra") == ["step_failed", "too_many_runs"]
+    flows.query("DELETE FROM failures; DELETE FROM runs WHERE flow = 'hydra'")
+
+
+@pytest.mark.parametrize(("flow", "type"), [("hydra", "head.cut"), ("tree", "tree.planted")])
+def test_one_event_starts_only_so_many_runs_and_the_failed_list_says_so_once(flows, flow, type):
+    sent = event(type)
+    nearly_at_the_limit(flows, sent, left=20)
+    flows.send(sent)
+    wait_until(lambda: failures_of(flows, flow))
+    wait_until(lambda: statuses(flows, flow).keys() <= {"completed", "cancelled"})
+    drained(flows)
+    assert sum(statuses(flows, flow).values()) == 1 + 20
+    assert failures_of(flows, flow) == ["too_many_runs"]
+    assert flows.scalar("SELECT count(*) FROM failures WHERE event_id = %s", sent["id"]) == 1

@@ -8,7 +8,7 @@ import psycopg
 import pytest
 
 from recado.rules.runs import start_order
-from recado_workflow.engine.advancing import MAX_DEPTH
+from recado_workflow.engine.run_limit import MAX_DEPTH
 from tests.support.http import Recorder, Reply
 from tests.support.runs import dated, drained, logged, run_when, runs_of, statuses
 from tests.support.shop import event, failures, inbox, person, traced

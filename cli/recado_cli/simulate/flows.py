@@ -16,6 +16,7 @@ from recado.rules.sends import outbox_id
 from recado.rules.tasks import NewTask
 from recado_cli.simulate.history import History
 from recado_workflow.engine.advancing import advance, go_on_with
+from recado_workflow.engine.run_limit import Count, stop_parent
 from recado_workflow.engine.starting import new_run, qualify, reason_not_to_start
 from recado_workflow.engine.state import Reply, Run
 from recado_workflow.engine.turn import Change, Turn
@@ -36,6 +37,8 @@ class Simulation(ABC):
         """The steps' tasks that await `finish`."""
         self._history = History(shape for flow in project.flows.values() for shape in flow.shapes)
         self._holders: dict[str, tuple[str, datetime]] = {}
+        self._counts: dict[str, Count] = {}
+        self._refusing: set[str] = set()
         self._children: dict[str, list[str]] = defaultdict(list)
         self._news: dict[str, list[Signal]] = {}
         self._due: deque[str] = deque()
@@ -101,8 +104,22 @@ class Simulation(ABC):
         wanted, keys = True, list[str]()
         with suppress(BadInput):  # The run is created all the same, and fails in its first turn.
             wanted, keys = qualify(self._turn(run))
-        if wanted and self._admits(run) and self._gets_key(run, keys):
+        if wanted and self._within_limit(run) and self._admits(run) and self._gets_key(run, keys):
             self._add(run)
+
+    def _within_limit(self, run: Run) -> bool:
+        origin = run.state.origin
+        if not origin or not (reason := self._counts.setdefault(origin, Count()).add(run)):
+            return True
+        if origin not in self._refusing:
+            self._refusing.add(origin)
+            self._list_refusal(run, reason)
+        self._post(stop_parent(run, reason))
+        return False
+
+    @abstractmethod
+    def _list_refusal(self, run: Run, reason: str) -> None:
+        """The first run that its event's limit keeps from starting."""
 
     def _admits(self, run: Run) -> bool:
         return True
@@ -133,7 +150,7 @@ class Simulation(ABC):
         run = turn.run
         if self._history.listen(run):
             self._wake(run.id)
-        for child in turn.children:
+        for child in filter(self._within_limit, turn.children):
             self._children[run.id].append(child.id)
             self._add(child)
         withdrawn = {*turn.withdrawn, *map(outbox_id, turn.withdrawn)}
@@ -144,7 +161,7 @@ class Simulation(ABC):
         for change in turn.changes:
             if change.id not in withdrawn:
                 self._post([self._change(change)])
-        self._post(turn.signals)
+        self._post([signal for signal in turn.signals if signal["run_id"] in self.runs])
 
     def _withdraw(self, task_ids: Collection[str]) -> None:
         for task_id in task_ids:

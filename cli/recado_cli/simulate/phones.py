@@ -134,11 +134,17 @@ class Phones:
         self._stage.unread += [task["payload"]["value"] for task in effects.queued]
 
     def change(
-        self, of: Conversation, status: Status, assignee: str | None, by_run: str | None, cause: str
+        self,
+        of: Conversation,
+        status: Status,
+        assignee: str | None,
+        by_run: str | None,
+        cause: str,
+        **lineage: int | str,
     ) -> None:
         if (news := set_status(of, status, assignee, by_run)) is None:
             return
-        task = announcement(of, derive(of.id, cause), news[0], self._stage.now, news[1])
+        task = announcement(of, derive(of.id, cause), news[0], self._stage.now, news[1], **lineage)
         self._stage.emit(task["payload"]["value"])
         self._attend(of)
         for run in sorted(self._inside(of) - self.runs.family(by_run)) if status != "open" else ():

@@ -81,6 +81,8 @@ class Workflow(Simulation):
         self._holders = {key: held for key, held in self._holders.items() if held[0] in kept}
         inside = {id_: [r for r in runs if r in kept] for id_, runs in self._started_in.items()}
         self._started_in = defaultdict(list, {id_: runs for id_, runs in inside.items() if runs})
+        origins = {run.state.origin or run.state.used[0] for run in self.runs.values()}
+        self._counts = {key: count for key, count in self._counts.items() if key in origins}
         self._history.forget(min([before, *(run.since for run in self.runs.values())]))
 
     def _admits(self, run: Run) -> bool:
@@ -104,6 +106,9 @@ class Workflow(Simulation):
         if run.status == "cancelled":
             self._stage.cancels.add([of_run(run.id, run.reason, self.now)])
 
+    def _list_refusal(self, run: Run, reason: str) -> None:
+        self._stage.record("failure", reason, flow=run.flow, cause=run.event_id)
+
     def _look_up(self, ids: Collection[str]) -> Directory:
         for id_ in ids:
             self._people.recall(id_)
@@ -118,7 +123,9 @@ class Workflow(Simulation):
         if (found := self._phones.find(change.to)) is None:
             error = {"error": f"{change.to} has no conversation"}
             return {**signal, "kind": "error", "value": error}
-        self._phones.change(found, change.status, change.assignee, change.run_id, change.id)
+        self._phones.change(
+            found, change.status, change.assignee, change.run_id, change.id, **change.lineage
+        )
         return {**signal, "value": found.as_json()}
 
     def _perform(self, task: NewTask) -> None:

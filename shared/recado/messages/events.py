@@ -21,12 +21,19 @@ NOTIFY = "recado.notify"
 notification's `data`, and perhaps a `to` in place of the notification's own."""
 DEPTH = "recadodepth"
 """The attribute that counts how many runs in a row, each starting the next, led to an event."""
+ORIGIN = "recadoorigin"
+"""The attribute with the key of the event that began the runs and messages which led to this."""
 AS_OF = "recadoasof"
 """The attribute with the time of the earlier event whose data this one passes on."""
 
 # So that `why` finds an event that couldn't be parsed, if its id comes before its data.
 _LEADING_ID = re.compile(r'[^{]*\{[^{[]*?"id"\s*:\s*"([^"]+)"')
+_KEY = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _CORE = frozenset({"specversion", "id", "source", "type", "time", "data", "data_base64"})
+
+
+Lineage = dict[str, int | str]
+"""The attributes `DEPTH` and `ORIGIN`, by which the runs that one event leads to are limited."""
 
 
 class BadEvent(BadInput):
@@ -56,6 +63,17 @@ class Event:
     def depth(self) -> int:
         depth = str(self.attributes.get(DEPTH, ""))[:4]
         return int(depth) if depth.isdecimal() else 0
+
+    @property
+    def origin(self) -> str | None:
+        """None for an event that came from outside."""
+        origin = self.attributes.get(ORIGIN)
+        return origin if type(origin) is str and _KEY.fullmatch(origin) else None
+
+    @property
+    def lineage(self) -> Lineage:
+        """For the events that it leads to with no run in between."""
+        return {DEPTH: self.depth, ORIGIN: self.origin or self.key}
 
     @property
     def as_of(self) -> datetime:

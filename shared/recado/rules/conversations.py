@@ -76,7 +76,7 @@ def announcement(
     what: str,
     at: datetime,
     data: dict[str, Any],
-    **attributes: str,
+    **attributes: int | str,
 ) -> NewTask:
     """The outbox's task for the event `whatsapp.WHAT`. A conversation's events keep their order."""
     person = {"phone": conversation.phone, "name": conversation.name}

@@ -16,7 +16,8 @@ class Signal(TypedDict):
     """News for a run.
 
     `look`: an event may answer it. `deadline`: a visit's time is up. `result` and `error`: a
-    visit's effect has ended. `cancel`: stop, for the reason in `value`.
+    visit's effect has ended. `cancel`: stop, for the reason in `value`. With a `visit`, it comes
+    from that visit's subflow, and goes on up to the run's own parent.
     """
 
     run_id: str

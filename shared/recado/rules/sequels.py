@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, Literal, NotRequired, TypedDict, get_args
 
-from recado.messages.events import DEPTH
+from recado.messages.events import DEPTH, ORIGIN
 from recado.messages.ids import derive
 from recado.messages.topics import EVENTS
 from recado.rules import outbox
@@ -24,6 +24,8 @@ class Sequel(TypedDict):
     """Those that are still to be published."""
     depth: int
     """How many runs in a row led to it, so that a loop through a flow ends."""
+    origin: NotRequired[str]
+    """The key of the event towards whose limit those runs count."""
     fallback: NotRequired[str]
     """The task that stands by."""
 
@@ -44,7 +46,7 @@ def follow(
     due = [o for o in reached(delivery["channel"], delivery["state"]) if o in sequel["outcomes"]]
     rest = sequel.copy()
     rest["outcomes"] = [outcome for outcome in sequel["outcomes"] if outcome not in due]
-    return [announcement(delivery, outcome, sequel["depth"], now) for outcome in due], rest
+    return [announcement(delivery, outcome, sequel, now) for outcome in due], rest
 
 
 def settles_fallback(channel: str, state: str) -> bool:
@@ -52,7 +54,7 @@ def settles_fallback(channel: str, state: str) -> bool:
 
 
 def announcement(
-    delivery: Mapping[str, Any], outcome: Reported, depth: int, now: datetime
+    delivery: Mapping[str, Any], outcome: Reported, sequel: Sequel, now: datetime
 ) -> NewTask:
     """It names the event that caused the delivery, and has none of that event's data."""
     event_id = derive(delivery["id"], outcome)
@@ -63,7 +65,8 @@ def announcement(
         "type": f"notification.{outcome}",
         "subject": delivery["notification"],
         "time": now.isoformat(),
-        DEPTH: depth,
+        DEPTH: sequel["depth"],
+        **({ORIGIN: sequel["origin"]} if "origin" in sequel else {}),
         "data": {
             "notification": delivery["notification"],
             "channel": delivery["channel"],

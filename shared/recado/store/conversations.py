@@ -5,6 +5,7 @@ from datetime import datetime
 
 from sqlalchemy import text
 
+from recado.messages.events import Lineage
 from recado.messages.ids import derive
 from recado.rules.conversations import Conversation, Status, announcement, is_id, set_status
 from recado.rules.phones import phone_of
@@ -94,6 +95,7 @@ async def change(
     by_run: str | None = None,
     *,
     cause_id: str,
+    lineage: Lineage | None = None,
 ) -> Conversation | None:
     """Set the state, announce it, and stop the runs other than `by_run`. None if it is unknown.
 
@@ -108,7 +110,7 @@ async def change(
     state = conversation.as_json() | {"by_run": conversation.by_run}
     now = await tx.scalar(_CHANGE, state)
     what, data = news
-    await tasks.add(tx, [announcement(conversation, event_id, what, now, data)])
+    await tasks.add(tx, [announcement(conversation, event_id, what, now, data, **(lineage or {}))])
     await stop_runs(tx, conversation)
     return conversation
 

@@ -25,6 +25,8 @@ def link(
     """Amend what was planned for the notice, and return the outcomes that are known already."""
     outcomes = [] if shadow else list(notice.notification.outcomes)
     sequel: Sequel = {"outcomes": outcomes, "depth": notice.event.depth}
+    if outcomes:
+        sequel["origin"] = notice.event.origin or notice.event.key
     written = {item["id"] for item in items}
     pending = {row["id"]: row for row in rows if row["state"] == "pending"}
     queued = {task["id"]: task for task in tasks}
@@ -73,7 +75,7 @@ def _first_outcomes(
         delivery = {**item, **about, "state": "sent", "reason": None}
         yield from follow(delivery, sequel, now)[0]
         if "read" in sequel["outcomes"]:
-            item["on_read"] = announcement(delivery, "read", event.depth, now)["payload"]
+            item["on_read"] = announcement(delivery, "read", sequel, now)["payload"]
     for row in rows:
         if row["state"] == "failed":
             yield from follow(row, sequel, now)[0]

@@ -10,13 +10,13 @@ from recado.messages.text import BadInput
 from recado.rules.directory import Directory
 from recado.rules.runs import ACTIVE, Signal, Status
 from recado_workflow.engine import masking
+from recado_workflow.engine.run_limit import MAX_DEPTH, TOO_DEEP, stop_parent
 from recado_workflow.engine.starting import qualify
 from recado_workflow.engine.state import CANCEL_VISIT, Reply, Run
 from recado_workflow.engine.strands import Unhandled, abandon, drive_run
 from recado_workflow.engine.turn import Runaway, Turn, visit_id
 from recado_workflow.engine.waiting import Answer, expire, hear
 
-MAX_DEPTH = 12
 MAX_STATE_BYTES = 5_000_000
 MAX_PAUSED_STATE_BYTES = 10_000_000
 
@@ -35,17 +35,18 @@ def advance(
     run = turn.run
     if reason := _cancellation(signals, answers):
         abandon(turn, run.state.root, "its parent was cancelled")
-        _end(turn, "cancelled", reason)
+        if any(signal["kind"] == "cancel" and signal.get("visit") for signal in signals):
+            run.status, run.reason, run.step = "cancelled", reason, None
+            turn.signals += stop_parent(run, reason)
+        else:
+            _end(turn, "cancelled", reason)
         return []
     if run.state.cancel_keys is None and not _qualified(turn):
         return [{"run_id": run.id, "kind": "look"}] if run.status in ACTIVE else []
     kept = _take_in(run, signals, answers, more)
     try:
         if run.state.depth > MAX_DEPTH:
-            raise Runaway(
-                f"more than {MAX_DEPTH} runs in a row each started the next, as a subflow or by "
-                "an event: do flows call or trigger each other without end?"
-            )
+            raise Runaway(TOO_DEEP)
         ended = drive_run(turn)
         masking.remember_secrets(turn)
         turn.kept_size = 0 if ended else len(to_json(run.state))

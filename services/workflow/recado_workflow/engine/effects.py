@@ -5,7 +5,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from recado.definitions.recipients import roles_in
-from recado.messages.events import DEPTH, NOTIFY, read_event
+from recado.messages.events import NOTIFY, read_event
 from recado.messages.topics import EVENTS, EVENTS_HIGH, PRIORITY
 from recado.rules import jobs, outbox
 from recado.rules.secrets import copied_attribute
@@ -45,7 +45,7 @@ def publish(visit: Visit, event_type: str, subject: str | None, data: Any) -> Ex
         "source": f"recado/flows/{run.flow}",
         "time": turn.now.isoformat(),
         "causationid": run.event_id,
-        DEPTH: run.state.depth + 1,
+        **run.lineage,
         **handed_down(run),
         **copied_attribute(copied_secrets(turn, [subject, data])),
         **visit.input,

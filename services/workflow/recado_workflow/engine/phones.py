@@ -109,5 +109,7 @@ def begin_conversation(visit: Visit) -> Exit | None:
     visit.input = {"to": to, **state}
     if run.simulated:
         return effects.pretend(visit, {"id": to, **state})
-    visit.turn.changes.append(Change(visit.id, run.id, visit.strand.visit, to, status, assignee))
+    visit.turn.changes.append(
+        Change(visit.id, run.id, visit.strand.visit, to, status, assignee, run.lineage)
+    )
     return None

@@ -30,7 +30,9 @@ def reason_not_to_start(flow: Flow, event: Event) -> str | None:
 
 
 def new_run(run_id: str, flow: Flow, version: int, mode: Mode, trigger: Event, key: str) -> Run:
-    state = State(Strand(next(iter(flow.steps))), trigger.time, [key], trigger.depth)
+    state = State(
+        Strand(next(iter(flow.steps))), trigger.time, [key], trigger.depth, trigger.origin
+    )
     if CONVERSATION in trigger.attributes:
         state.conversation = str(trigger.attributes[CONVERSATION])
     return Run(
@@ -52,10 +54,10 @@ def child_run(run_id: str, flow: Flow, parent: Run, visit: int, data: Any) -> Ru
     """Its trigger has the time that its parent had got to, so lag costs it no answer."""
     clock = parent.state.clock
     trigger = Event(run_id, f"recado/flows/{parent.flow}", "recado.subflow", clock, data, {})
-    trigger.attributes = handed_down(parent)
+    trigger.attributes = handed_down(parent) | parent.lineage
     child = new_run(run_id, flow, parent.version, parent.mode, trigger, parent.state.used[0])
     child.event_id, child.source, child.parent_id = parent.event_id, parent.source, parent.id
-    child.state.depth, child.state.parent_visit = parent.state.depth + 1, visit
+    child.state.parent_visit = visit
     child.state.used = list(dict.fromkeys([parent.state.used[0], parent.state.used[-1]]))
     child.state.stubs, child.state.conversation = parent.state.stubs, parent.state.conversation
     child.state.cancelled_with = cancel_on(parent)

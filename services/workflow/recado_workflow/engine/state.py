@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from recado.messages.cancels import CancelOn
+from recado.messages.events import DEPTH, ORIGIN, Lineage
 from recado.rules.runs import Mode, Status
 
 CANCEL_VISIT = 0
@@ -96,6 +97,8 @@ class State:
     """The keys of the events that started or answered it: each does so once."""
     depth: int = 0
     """How many runs lie behind it, each the parent or the cause of the next."""
+    origin: str | None = None
+    """The key of the event that led to its trigger. None if its trigger came from outside."""
     parent_visit: int | None = None
     visits: int = 0
     steps: dict[str, Any] = field(default_factory=dict)
@@ -137,6 +140,11 @@ class Run:
     step: str | None = None
     reason: str | None = None
     """Why it failed or was cancelled, masked."""
+
+    @property
+    def lineage(self) -> Lineage:
+        """For the events and the runs that it causes."""
+        return {DEPTH: self.state.depth + 1, ORIGIN: self.state.origin or self.state.used[0]}
 
     @property
     def simulated(self) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 
 from recado.definitions import Flow, Project
 from recado.definitions.flows import Node
+from recado.messages.events import Lineage
 from recado.messages.ids import derive
 from recado.messages.text import BadInput
 from recado.render.expressions import Scope
@@ -34,6 +35,7 @@ class Change:
     to: str
     status: Status
     assignee: str | None
+    lineage: Lineage
 
 
 @dataclass

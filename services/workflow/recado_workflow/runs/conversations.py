@@ -19,7 +19,13 @@ async def _make(tx: Tx, change: Change) -> Signal:
     signal: Signal = {"run_id": change.run_id, "visit": change.visit, "kind": "result"}
     found = await conversations.find(tx, change.to)
     changed = found and await conversations.change(
-        tx, found.id, change.status, change.assignee, change.run_id, cause_id=change.id
+        tx,
+        found.id,
+        change.status,
+        change.assignee,
+        change.run_id,
+        cause_id=change.id,
+        lineage=change.lineage,
     )
     if changed:
         return {**signal, "value": changed.as_json()}

@@ -11,13 +11,14 @@ from recado.store import conversations, signals
 from recado.store.sql import Tx
 from recado.store.trace import Note
 from recado.store.versions import Present
+from recado_workflow.engine.run_limit import stop_parent
 from recado_workflow.engine.starting import CONVERSATION, qualify
 from recado_workflow.engine.state import Run
 from recado_workflow.engine.turn import Turn
 from recado_workflow.engine.unique import Holder, takes_over
 from recado_workflow.engine.waiting import open_waits, wait_rows
 from recado_workflow.history import waits
-from recado_workflow.runs import store, unique
+from recado_workflow.runs import run_counts, store, unique
 
 
 @dataclass(slots=True)
@@ -33,13 +34,21 @@ class Candidate:
 async def create_runs(tx: Tx, present: Present, candidates: Sequence[Candidate]) -> None:
     """Create the runs whose condition holds and whose unique key is theirs to have."""
     wanted = [candidate for candidate in candidates if _qualifies(present, candidate)]
+    wanted = await _within_limit(tx, wanted)
     wanted = await contest_keys(tx, present, await _admitted(tx, wanted))
-    await add_runs(tx, [candidate.run for candidate in wanted])
+    await _add_runs(tx, [candidate.run for candidate in wanted])
     for candidate in wanted:
         candidate.note("started", run=candidate.run.id)
 
 
-async def add_runs(tx: Tx, runs: Sequence[Run]) -> None:
+async def add_subflows(tx: Tx, runs: Sequence[Run]) -> None:
+    refused = await run_counts.refused(tx, runs)
+    await _add_runs(tx, [run for run in runs if run.id not in refused])
+    callers = {run.parent_id: run for run in runs if run.id in refused}
+    await signals.send(tx, [s for r in callers.values() for s in stop_parent(r, refused[r.id])])
+
+
+async def _add_runs(tx: Tx, runs: Sequence[Run]) -> None:
     """What cancels a run commits with it, so that its first turn sees a cancel that came early."""
     created = await store.create(tx, runs)
     new = [run for run in runs if run.id in created]
@@ -58,6 +67,15 @@ def _qualifies(present: Present, candidate: Candidate) -> bool:
     if not wanted and flow.trigger and flow.trigger.condition:
         candidate.note("skipped", why=f"its condition is false: {flow.trigger.condition.source}")
     return wanted
+
+
+async def _within_limit(tx: Tx, candidates: Sequence[Candidate]) -> list[Candidate]:
+    """An operator's or a schedule's order is always carried out."""
+    refused = await run_counts.refused(tx, (c.run for c in candidates if c.run.state.conditional))
+    for candidate in candidates:
+        if why := refused.get(candidate.run.id):
+            candidate.note("skipped", why=why)
+    return [candidate for candidate in candidates if candidate.run.id not in refused]
 
 
 async def _admitted(tx: Tx, candidates: Sequence[Candidate]) -> list[Candidate]:

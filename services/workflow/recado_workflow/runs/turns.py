@@ -25,7 +25,7 @@ from recado_workflow.engine.turn import LargeAnswers, Turn, visit_id
 from recado_workflow.engine.waiting import Answer, open_waits, wait_rows
 from recado_workflow.history import waits
 from recado_workflow.runs import conversations, store
-from recado_workflow.runs.creating import add_runs
+from recado_workflow.runs.creating import add_subflows
 
 _LOOKS = 2
 _TRY_AGAIN_AFTER = timedelta(hours=1)
@@ -71,7 +71,7 @@ class Round:
         await store.log(tx, ((turn.run.id, masked_log(turn)) for turn in turns if turn.log))
         await waits.close(tx, self.closed)
         await waits.open_(tx, self.opened)
-        await add_runs(tx, [child for turn in turns for child in turn.children])
+        await add_subflows(tx, [child for turn in turns for child in turn.children])
         await tasks.add(tx, outbox.bundled(task for turn in turns for task in turn.tasks))
         await withdraw_steps(tx, [task_id for turn in turns for task_id in turn.withdrawn])
         stopped = [turn for turn in turns if turn.run.status == "cancelled"]
