@@ -53,6 +53,8 @@ def main(goal: str) -> None:
         sys.exit(1)
     if goal == "test" and not shutil.which("ps") and not install(["ps"]):
         sys.exit(1)
+    if goal == "test" and not programs["pgbouncer"]() and not install(["pgbouncer"]):
+        say("Going on without pgbouncer, which only the tests behind a pooler need.")
     if goal == "test" and not shutil.which("chromium") and not install(["chromium"]):
         say("Going on without chromium, which only the browser tests need.")
     if goal == "test" and not shutil.which("npm") and not install(["npm"]):

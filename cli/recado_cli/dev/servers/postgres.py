@@ -73,6 +73,38 @@ class LocalPostgres(LocalServer):
         if self.process:
             self.process.stop(signal.SIGQUIT)
 
+    def twin(self, directory: Path, *, port: int | None = None) -> "LocalPostgres":
+        """Another server with this one's password and settings, so that either can `follow`."""
+        directory.mkdir(parents=True, exist_ok=True)
+        shutil.copy(self.directory / "password", directory)
+        settings = {name: value for name, value in self.settings.items() if name != "port"}
+        return LocalPostgres(directory, port=port, settings=settings)
+
+    def follow(self, primary: "LocalPostgres") -> None:
+        """Replace this stopped server's data with a copy of its twin's, and start as a standby."""
+        data = self.directory / "data"
+        shutil.rmtree(data, ignore_errors=True)
+        data.mkdir(0o700)
+        env = os.environ | {"PGPASSWORD": kept_password(primary.directory)}
+        with _unprivileged(self.directory) as (path, options):
+            if "user" in options:
+                os.chown(data, options["user"], options["group"])
+            command = [str(primary.program("pg_basebackup")), "-D", f"{path}/data"]
+            command += ["-h", LOOPBACK, "-p", str(primary.port), "-U", "postgres"]
+            command += ["--write-recovery-conf", "--checkpoint=fast", "--no-sync", "--no-manifest"]
+            run(command, self.directory / "postgres.log", "pg_basebackup", env=env, **options)
+        self.start()
+
+    def promote(self) -> None:
+        """Return once this standby takes writes."""
+        with psycopg.connect(self.url, autocommit=True) as db:
+            if db.execute("SELECT pg_promote()").fetchone() != (True,):
+                raise CannotStart("The standby wasn't promoted within a minute.")
+
+    def program(self, name: str) -> Path:
+        """A client program, such as pg_dump, of this server's version."""
+        return self._binaries() / name
+
     def _binaries(self) -> Path:
         """Of the versions installed, the one that wrote the data."""
         marker = self.directory / "data" / "PG_VERSION"

@@ -58,6 +58,11 @@ def postgres_folders() -> list[Path]:
     return [initdb.parent for initdb in found if initdb.with_name("postgres").exists()]
 
 
+def pgbouncer() -> str | None:
+    """Debian keeps it in a folder that is on root's PATH only."""
+    return shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+
+
 def missing_for_kafka() -> list[str]:
     found = {"java": java(), "maven": shutil.which("mvn")}
     return [name for name, path in found.items() if not path]
