@@ -155,7 +155,7 @@ def test_the_commands_page_has_exactly_the_commands_and_their_options(monkeypatc
 
 def test_the_routes_page_has_exactly_the_routes():
     settings = ApiSettings(database_url="postgresql://postgres/recado", kafka_brokers="kafka:9092")
-    app = build(Context(settings, None, None, None), None, None, None)
+    app = build(Context(settings, None, None, None), None, None, None, None)
     served = {
         (method, re.sub(r"{.*?}", "{}", route.path or route.starlette_route.path))
         for route in iter_route_contexts(app.routes)

@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from recado.runtime.database import DatabaseError, connect, describe
 from recado.runtime.kafka import KafkaUnavailable
 from recado.runtime.migrate import MigrationBlocked, SchemaTooOld, require_schema
+from recado.runtime.postgres import UnsuitableDatabase
 from recado.runtime.settings import Settings
 from recado.store.sql import Tx
 from recado.store.versions import NothingApplied
@@ -61,7 +62,13 @@ def complete(work: Coroutine[Any, Any, T]) -> T:
         fail(f"Postgres (RECADO_DATABASE_URL): {describe(error)}")
     except KafkaError as error:
         fail(f"Kafka (RECADO_KAFKA_BROKERS): {error}")
-    except (KafkaUnavailable, MigrationBlocked, NothingApplied, SchemaTooOld) as error:
+    except (
+        KafkaUnavailable,
+        MigrationBlocked,
+        NothingApplied,
+        SchemaTooOld,
+        UnsuitableDatabase,
+    ) as error:
         fail(error)
 
 

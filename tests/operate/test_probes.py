@@ -24,7 +24,7 @@ def status(service, path):
 
 
 async def test_a_loop_that_waits_for_postgres_vouches_for_no_other():
-    health = Health(None, timedelta(minutes=1))
+    health = Health(timedelta(minutes=1))
 
     async def overdue(name, *, waiting):
         health.beat(name, rest=-120)

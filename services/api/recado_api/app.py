@@ -14,7 +14,7 @@ from recado.runtime.health import Health
 from recado.runtime.heartbeat import Heartbeat
 from recado.runtime.http import serving, stop_signal
 from recado.runtime.kafka import Publisher
-from recado.runtime.migrate import await_schema
+from recado.runtime.readiness import Readiness
 from recado.runtime.sampling import sampling
 from recado.store.versions import Catalog
 from recado_api import admin
@@ -36,7 +36,7 @@ _ADMIN = "/api/v1/admin"
 
 
 async def run(settings: Settings) -> None:
-    """Serve until SIGTERM. Events are taken even while Postgres is away."""
+    """Serve until SIGTERM. Events and webhooks are taken even while Postgres is away."""
     stopping = stop_signal()
     async with (
         connect(settings) as db,
@@ -45,18 +45,19 @@ async def run(settings: Settings) -> None:
     ):
         hub, pages = Hub(settings, db), Pages(settings)
         context = Context(settings, db, publisher, Catalog())
-        app = build(context, Users(settings, http), hub, pages)
+        readiness = Readiness(settings, db, works_without_postgres=True)
+        app = build(context, Users(settings, http), hub, pages, readiness)
         app = with_console(app, context)
         gc.freeze()
         async with pages.running(), serving(measured(app), settings), hub.running():
-            await await_schema(db, stopping)
-            heartbeat = Heartbeat("api", settings, db, Health(db, settings.stuck_after))
+            await readiness.wait(stopping)
+            heartbeat = Heartbeat("api", settings, db, Health(settings.stuck_after))
             async with heartbeat.beating(), sampling(settings, db):
                 log.info("started")
                 await stopping.wait()
 
 
-def build(context: Context, users: Users, hub: Hub, pages: Pages) -> ASGIApp:
+def build(context: Context, users: Users, hub: Hub, pages: Pages, readiness: Readiness) -> ASGIApp:
     app = FastAPI(
         title="Recado",
         version=version("recado"),
@@ -88,7 +89,7 @@ def build(context: Context, users: Users, hub: Hub, pages: Pages) -> ASGIApp:
     app.router.routes.append(widget.route)
     app.include_router(admin.router, prefix=_ADMIN, dependencies=[admin_key])
     app.add_middleware(admin_key_first, _ADMIN)
-    app.router.routes.extend(Health(context.db, context.settings.stuck_after).routes())
+    app.router.routes.extend(Health(context.settings.stuck_after).routes(readiness))
     if not context.settings.cors_origins:
         return app
     # Around the whole app, so that a browser may read a 500 too.

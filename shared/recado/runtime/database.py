@@ -4,43 +4,15 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 import psycopg
-from psycopg.conninfo import conninfo_to_dict
-from psycopg.types.json import set_json_dumps, set_json_loads
-from psycopg.types.string import TextLoader
-from pydantic_core import from_json, to_json
-from sqlalchemy import exc
+from sqlalchemy import event, exc
+from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from recado.messages.text import BadInput
+from recado.runtime.postgres import open_connection
 from recado.runtime.settings import Settings
 
 DatabaseError = (exc.DBAPIError, exc.TimeoutError, psycopg.Error)
-
-# A server that vanishes without a word is noticed in seconds, not in a quarter of an hour.
-_UNLESS_THE_URL_SAYS: dict[str, str | int | None] = {
-    "application_name": "recado",
-    "connect_timeout": 5,
-    "keepalives_idle": 10,
-    "keepalives_interval": 5,
-    "tcp_user_timeout": 30_000,
-}
-# The timeout frees the locks of a frozen replica.
-_SESSION = "SET jit = off; SET timezone = 'UTC'; SET idle_in_transaction_session_timeout = '30s'"
-
-
-async def open_connection(settings: Settings) -> psycopg.AsyncConnection:
-    """One connection, on which UUIDs are text."""
-    options = _UNLESS_THE_URL_SAYS | conninfo_to_dict(settings.database_url.get_secret_value())
-    # Unprepared, since a plan made while a queue was empty scans it once it has filled.
-    connection = await psycopg.AsyncConnection.connect(
-        psycopg.conninfo.make_conninfo("", **options), prepare_threshold=None
-    )
-    connection.adapters.register_loader("uuid", TextLoader)
-    set_json_loads(from_json, connection)
-    set_json_dumps(to_json, connection)
-    await connection.execute(_SESSION)
-    await connection.commit()
-    return connection
 
 
 @asynccontextmanager
@@ -54,10 +26,17 @@ async def connect(settings: Settings) -> AsyncIterator[AsyncEngine]:
         hide_parameters=True,
         use_native_hstore=False,
     )
+    event.listen(db.sync_engine, "handle_error", _reconnect_if_read_only)
     try:
         yield db
     finally:
         await db.dispose()
+
+
+def _reconnect_if_read_only(context: ExceptionContext) -> None:
+    """Replace the whole pool: its connections may be to a server that is primary no more."""
+    if isinstance(context.original_exception, psycopg.errors.ReadOnlySqlTransaction):
+        context.is_disconnect = True
 
 
 def is_outage(error: BaseException) -> bool:

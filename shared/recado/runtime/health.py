@@ -1,34 +1,29 @@
 """`/healthz`, `/readyz` and `/metrics`, the same on every service."""
 
-import asyncio
 import time
 from contextvars import ContextVar
 from datetime import timedelta
+from functools import partial
 
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from sqlalchemy.ext.asyncio import AsyncEngine
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from recado.runtime.database import DatabaseError
 from recado.runtime.metrics import STALLED, STUCK_LOOPS
-from recado.runtime.migrate import SchemaTooOld, require_schema
+from recado.runtime.readiness import Readiness
 from recado.runtime.stalls import Stalls
 
 
 class Health:
-    """Alive while every loop turns; ready while Postgres answers and no loop keeps failing.
+    """Alive while every loop turns; ready while `Readiness` says so and no loop keeps failing.
 
     A loop that is waiting out an outage still turns: restarting it would mend nothing. Kafka
     decides neither, since the inbox and the lanes work without it.
     """
 
-    def __init__(
-        self, db: AsyncEngine, stuck_after: timedelta, stalls: Stalls | None = None
-    ) -> None:
+    def __init__(self, stuck_after: timedelta, stalls: Stalls | None = None) -> None:
         self.stalls = stalls or Stalls(stuck_after)
-        self._db = db
         self._limit = stuck_after.total_seconds()
         self._deadlines: dict[str, float] = {}
         self._caller = ContextVar("loop", default="")
@@ -50,10 +45,10 @@ class Health:
     def stuck(self) -> list[str]:
         return [loop for loop in self.loops() if self._deadlines[loop] < time.monotonic()]
 
-    def routes(self) -> list[Route]:
+    def routes(self, readiness: Readiness) -> list[Route]:
         return [
             Route("/healthz", self._alive),
-            Route("/readyz", self._ready),
+            Route("/readyz", partial(self._ready, readiness)),
             Route("/metrics", self._metrics),
         ]
 
@@ -62,17 +57,12 @@ class Health:
             return PlainTextResponse(f"stuck: {', '.join(stuck)}", 503)
         return PlainTextResponse("ok")
 
-    async def _ready(self, _: Request) -> Response:
+    async def _ready(self, readiness: Readiness, _: Request) -> Response:
         # This stops the rollout of a bad release. A restart would only stop the other loops too.
         if failing := [s for s in self.stalls.current() if s.cause == "failing"]:
             return PlainTextResponse("\n".join(f"{s.loop}: {s.reason}" for s in failing), 503)
-        try:
-            async with asyncio.timeout(3), self._db.connect() as tx:
-                await require_schema(tx)
-        except SchemaTooOld as error:
-            return PlainTextResponse(str(error), 503)
-        except (*DatabaseError, TimeoutError):
-            return PlainTextResponse("Postgres is unavailable", 503)
+        if reason := await readiness.why_not():
+            return PlainTextResponse(reason, 503)
         return PlainTextResponse("ok")
 
     async def _metrics(self, _: Request) -> Response:

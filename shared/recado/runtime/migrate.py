@@ -1,7 +1,6 @@
 """Bringing the topics and the schema up to date."""
 
 import asyncio
-from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
@@ -12,7 +11,6 @@ from aiokafka.errors import TopicAlreadyExistsError, for_code
 from psycopg.errors import DeadlockDetected, LockNotAvailable
 from sqlalchemy import Connection, text
 from sqlalchemy.exc import DBAPIError
-from sqlalchemy.ext.asyncio import AsyncEngine
 
 from recado import tables
 from recado.messages import topics
@@ -20,7 +18,6 @@ from recado.messages.text import BadInput
 from recado.runtime.database import connect
 from recado.runtime.kafka import admin
 from recado.runtime.settings import Settings
-from recado.runtime.transactions import Stopping, Transactions
 from recado.store.sql import Tx
 
 MIGRATIONS = Path(tables.__file__).parent / "migrations"
@@ -96,12 +93,6 @@ async def require_schema(tx: Tx) -> None:
             f"the database is at revision {revision} and this version needs "
             f"{_newest_revision()}: run `recado migrate`"
         )
-
-
-async def await_schema(db: AsyncEngine, stopping: asyncio.Event) -> None:
-    """Wait for Postgres to answer, and then `require_schema`."""
-    with suppress(Stopping):
-        await Transactions(db, stopping).run(require_schema)
 
 
 async def _revision(tx: Tx) -> int:

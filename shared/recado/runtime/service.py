@@ -22,7 +22,7 @@ from recado.runtime.http import serving, stop_signal
 from recado.runtime.lanes import Lane
 from recado.runtime.listen import listen
 from recado.runtime.logs import log_crash
-from recado.runtime.migrate import await_schema
+from recado.runtime.readiness import Readiness
 from recado.runtime.records import report_gap, waits_by_topic
 from recado.runtime.runner import LaneRunner
 from recado.runtime.settings import Settings
@@ -44,8 +44,8 @@ class Service:
         self.settings = settings
         self.catalog = Catalog()
         self.stopping = stop_signal()
-        self._db = db
-        self._health = Health(db, settings.stuck_after, Stalls(settings.stalled_after))
+        self._readiness = Readiness(settings, db)
+        self._health = Health(settings.stuck_after, Stalls(settings.stalled_after))
         self._heartbeat = Heartbeat(name, settings, db, self._health)
         self.transactions = Transactions(db, self.stopping, self.wake, self._health.beat_caller)
         self._runners: dict[str, LaneRunner] = {}
@@ -150,8 +150,8 @@ class Service:
         `first` commits once the database is ready, before any other work.
         """
         with self._datadir, exporting(self.name):
-            async with serving(Router(self._health.routes()), self.settings):
-                await await_schema(self._db, self.stopping)
+            async with serving(Router(self._health.routes(self._readiness)), self.settings):
+                await self._readiness.wait(self.stopping)
                 try:
                     if first and not self.stopping.is_set():
                         await self.transactions.run(first)

@@ -61,6 +61,7 @@ class KafkaSettings(BaseSettings):
 
 class Settings(KafkaSettings):
     database_url: SecretStr
+    database_direct_url: SecretStr | None = None
     database_connections: PositiveInt = 8
 
     partitions: PositiveInt = 12
@@ -82,10 +83,10 @@ class Settings(KafkaSettings):
     )
     shadow: bool = False
 
-    @field_validator("database_url")
+    @field_validator("database_url", "database_direct_url")
     @classmethod
-    def _is_postgres(cls, url: SecretStr) -> SecretStr:
-        if not url.get_secret_value().startswith(("postgresql://", "postgres://")):
+    def _is_postgres(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not url.get_secret_value().startswith(("postgresql://", "postgres://")):
             raise ValueError("must look like postgresql://user:password@host:5432/database")
         return url
 

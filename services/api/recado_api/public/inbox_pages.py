@@ -5,6 +5,7 @@ together share one prepared statement on a kept connection, and Postgres writes 
 """
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -13,13 +14,16 @@ from typing import TypeAlias
 import psycopg
 
 from recado.messages.text import dump_json
-from recado.runtime.database import is_outage, open_connection
+from recado.runtime.database import is_outage
+from recado.runtime.postgres import open_session
 from recado.runtime.settings import Settings
 from recado_api.public.store import ITEM
 
 PER_PAGE = 20
 READERS = 2
 MOST_AT_ONCE = 32
+READ_ONLY_SECONDS = 1
+"""How long a connection to a read-only server is used before looking for the primary again."""
 
 # The plan is kept, so it must not depend on how small the table was when it was made.
 _SESSION = """
@@ -84,24 +88,33 @@ class Pages:
 
 
 class _Reader:
-    """A connection that opens on first use, and again after Postgres has restarted."""
+    """A connection that opens on first use, and again after a restart or a failover."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._connection: psycopg.AsyncConnection | None = None
+        self._opened_at = 0.0
 
     async def read(self, asked: str) -> list[Found]:
         if self._connection:
             try:
-                return await (await self._connection.execute(_PAGES, [asked])).fetchall()
+                found = await (await self._connection.execute(_PAGES, [asked])).fetchall()
+                if not self._may_be_stale(self._connection.info):
+                    return found
+                await self._connection.close()
             except psycopg.Error:
                 if not self._connection.closed:
                     raise
-        self._connection = await open_connection(self._settings)
-        await self._connection.set_autocommit(True)
+        self._connection = await open_session(self._settings)
+        self._opened_at = time.monotonic()
         await self._connection.execute(_SESSION)
         self._connection.prepare_threshold = 0
         return await (await self._connection.execute(_PAGES, [asked])).fetchall()
+
+    def _may_be_stale(self, info: psycopg.ConnectionInfo) -> bool:
+        """An old primary goes on answering reads. These two cost no query."""
+        states = map(info.parameter_status, ("default_transaction_read_only", "in_hot_standby"))
+        return "on" in states and time.monotonic() > self._opened_at + READ_ONLY_SECONDS
 
     async def close(self) -> None:
         if self._connection:

@@ -14,7 +14,7 @@ import structlog
 from sqlalchemy.ext.asyncio import AsyncEngine
 
 from recado.runtime.database import describe
-from recado.runtime.listen import listening
+from recado.runtime.listen import hear_for, listening
 from recado.runtime.transactions import nap
 from recado.store import live
 from recado_api import database
@@ -100,8 +100,7 @@ class Hub:
             self._listening.set()
             try:
                 while self._wanted.is_set():
-                    async for notice in connection.notifies(timeout=LINGER_SECONDS):
-                        self._hear(notice.payload)
+                    await hear_for(LINGER_SECONDS, connection, self._hear)
                     if not self._subscribers:
                         self._wanted.clear()
             finally:
