@@ -17,8 +17,9 @@ from recado_notifier.channels.mail import mail_lane
 from recado_notifier.channels.phone import phone_lane
 from recado_notifier.channels.smtp import SmtpPool
 from recado_notifier.recipients.erasing import removal_lane, scrub_lane
-from recado_notifier.replan import replan_lane
+from recado_notifier.replan import piece_lane, replan_lane
 from recado_notifier.settings import Settings
+from recado_notifier.timing import digest_events
 from recado_notifier.timing.lane import timer_lane
 
 
@@ -34,10 +35,12 @@ async def run(settings: Settings) -> None:
         service.serve(mail_lane(settings, service, check, smtp))
         service.serve(phone_lane(settings, service.catalog, check))
         service.serve(replan_lane(service))
+        service.serve(piece_lane(service))
         service.serve(timer_lane(service, check))
         service.serve(fanout_lane(service))
         service.serve(removal_lane(erasure.LANE, service.transactions))
         service.serve(removal_lane(erasure.PREVIOUS_LANE, service.transactions))
         service.serve(scrub_lane(service.transactions))
         service.serve(outbox_lane(publisher))
+        service.every(5, "digest events", partial(service.transactions.run, digest_events.sweep))
         await service.run(first=partial(set_shadow, shadow=settings.shadow))

@@ -22,6 +22,11 @@ def summary(newest_first: Sequence[dict[str, Any]], count: int) -> Event:
         if shown and size > MOST_CHARACTERS:
             break
         shown.append(event)
+    return showing(shown, count)
+
+
+def showing(newest_first: Sequence[dict[str, Any]], count: int) -> Event:
+    """The same, of events that are known to be within the limits."""
     newest = event_from_json(newest_first[0])
-    digest = {"count": count, "events": shown[::-1]}
+    digest = {"count": count, "events": list(newest_first[::-1])}
     return replace(newest, attributes={**newest.attributes, DIGEST: digest})

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any
 from urllib.parse import quote, unquote
 
-from recado.rules.secret_copies import secret_finder
+from recado.rules.secret_copies import Finder, Shared, secret_finder
 from recado.rules.secret_signs import (
     has_secret_word,
     is_secret,
@@ -120,6 +120,18 @@ def secrets_in(value: Any, listed: Collection[str] = ()) -> list[str]:
     return sorted(found, key=len, reverse=True)
 
 
+def finder_of(
+    value: Any, listed: Collection[str], path: str = "", owner: str = ""
+) -> Finder | None:
+    """What finds the value's secrets in a text, also where a link has encoded them."""
+    found: set[str] = set()
+    finders: list[Finder] = []
+    _collect(found, value, listed, path, owner, finders)
+    if found:
+        finders.append(secret_finder({*found, *(quote(secret, safe="") for secret in found)}))
+    return (lambda text: {s for among in finders for s in among(text)}) if finders else None
+
+
 def mask_copies(value: Any, secrets: Collection[str]) -> Any:
     """Mask these secrets wherever they were copied to, under whatever name."""
     # Longest first, or one that is part of another would leave the rest of that one showing.
@@ -163,7 +175,9 @@ def mask_text(text: str, listed: Collection[str] = (), quoting: Any = None) -> s
     def element(found: re.Match[str]) -> str:
         return found[1] + MASK if holds_secret(found["name"], found["value"]) else found[0]
 
-    text = _mask_pairs(_mask_urls(mask_copies(text, secrets_in(quoting, listed))), holds_secret)
+    if among := finder_of(quoting, listed):
+        text = mask_copies(text, among(text))
+    text = _mask_pairs(_mask_urls(text), holds_secret)
     return _ELEMENT.sub(element, text) if "</" in text else text
 
 
@@ -198,17 +212,31 @@ def _mask_each(value: Any, secrets: Sequence[str]) -> Any:
     return MASK if type(value) is int and str(value) in secrets else value
 
 
-def _collect(found: set[str], value: Any, listed: Collection[str], path: str, owner: str) -> None:
+def _collect(
+    found: set[str],
+    value: Any,
+    listed: Collection[str],
+    path: str,
+    owner: str,
+    finders: list[Finder] | None = None,
+) -> None:
+    """With `finders`, a `Shared` part adds its finder there, in place of its secrets."""
     if isinstance(value, dict):
         for name, item in value.items():
             if (listed or kind_of(name)) and _verdict(value, name, listed, path, owner):
                 found.update(_copied(item) if name == COPIED else _spellings(item))
             elif type(item) is not str and type(item) is not int:
                 inner = f"{path}.{name}" if listed else ""
-                _collect(found, item, listed, inner, _event_type(value) if name == "data" else name)
+                whose = _event_type(value) if name == "data" else name
+                if finders is None or not isinstance(item, Shared):
+                    _collect(found, item, listed, inner, whose, finders)
+                    continue
+                if (place := (inner, whose, *listed)) not in item.finders:
+                    item.finders[place] = finder_of(item, listed, inner, whose)
+                finders += filter(None, [item.finders[place]])
     elif isinstance(value, list):
         for item in value:
-            _collect(found, item, listed, path, owner)
+            _collect(found, item, listed, path, owner, finders)
 
 
 def _copied(attribute: Any) -> Iterator[str]:

@@ -17,6 +17,7 @@ from recado.store import tasks
 from recado.store.audiences import FANOUT_LANE, FanoutIdentity
 from recado.store.sql import Tx, over_rows
 from recado_notifier.rules.notices import Notice
+from recado_notifier.rules.pieces import Piece
 
 _START = text("""
     WITH r AS (
@@ -59,14 +60,17 @@ class Fanout(FanoutIdentity):
     reached: int = 0
     outcomes: Mapping[str, int] | None = None
 
-    def next_task(self, due_at: datetime | None = None) -> NewTask:
-        """Under a new id each time, so that settling one turn can't end the next."""
+    def next_task(self, due_at: datetime | None = None, pieces: Sequence[Piece] = ()) -> NewTask:
+        """Under a new id each time, so that settling one turn can't end the next.
+
+        `pieces` has the members of the last chunk that its turn had no room for.
+        """
         self.task = str(uuid4())
         return {
             "id": self.task,
             "kind": "notification",
             "lane": FANOUT_LANE,
-            "payload": {},
+            "payload": {"pieces": pieces} if pieces else {},
             "parcel": self.id,
             "due_at": due_at,
             "event_id": self.event_id,

@@ -29,6 +29,7 @@ from recado_notifier.rules.fallback import Earlier
 from recado_notifier.rules.plan import ADDRESSES
 from recado_notifier.rules.sifting import too_late
 from recado_notifier.timing import store as timing
+from recado_notifier.timing.digest_events import SharedEvents
 
 
 @dataclass(slots=True)
@@ -62,8 +63,11 @@ class Known:
     erased: bool = False
 
 
-async def look_up(catalog: Catalog, check: CancelCheck, tx: Tx, claimed: Sequence[Task]) -> None:
+async def look_up(
+    catalog: Catalog, check: CancelCheck, events: SharedEvents, tx: Tx, claimed: Sequence[Task]
+) -> None:
     """A lane's `prepare`, for `addressee` to read."""
+    await events.open(tx, claimed)
     people = [Recipient(**task.payload["recipient"]) for task in claimed]
     times = [event_from_json(task.payload["event"]).as_of for task in claimed]
     directory = await load_directory(tx, {key for each in people if (key := holder(each))}, times)

@@ -26,6 +26,7 @@ from recado_notifier.channels.mime import Letter, clean_address
 from recado_notifier.channels.smtp import NoMailbox, SmtpPool
 from recado_notifier.rules.footer import footer_links
 from recado_notifier.settings import Settings
+from recado_notifier.timing.digest_events import SharedEvents
 
 RESENDS = 2
 
@@ -54,7 +55,10 @@ def mail_lane(settings: Settings, service: Service, check: CancelCheck, smtp: Sm
             return replace(outcome, result=word)
         return outcome
 
-    senders, prepare = settings.smtp_connections, partial(look_up, service.catalog, check)
+    senders, prepare = (
+        settings.smtp_connections,
+        partial(look_up, service.catalog, check, SharedEvents()),
+    )
     return Lane("mail", attempt, senders, lambda _: policy, prepare, _record)
 
 

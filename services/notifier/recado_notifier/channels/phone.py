@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
-from urllib.parse import quote
 
 from recado.definitions.content import phone_content
 from recado.messages.addresses import Recipient
@@ -12,7 +11,8 @@ from recado.messages.whatsapp import Choosable, Send
 from recado.rules.delivery import HANDED_OVER, SHADOW
 from recado.rules.outcomes import Done, Failed, Outcome, Unknown
 from recado.rules.retries import REPEATABLE
-from recado.rules.secrets import mask_copies, secrets_in
+from recado.rules.secret_copies import copies_in
+from recado.rules.secrets import finder_of, mask_copies
 from recado.rules.sends import address_of, handing_over, phone_details
 from recado.runtime.cancels import CancelCheck
 from recado.runtime.lanes import Lane
@@ -23,6 +23,7 @@ from recado.store.versions import Catalog
 from recado_notifier.channels.addressees import Addressee, addressee, appointment_of, look_up
 from recado_notifier.rules.plan import PHONE_LANE
 from recado_notifier.settings import Settings
+from recado_notifier.timing.digest_events import SharedEvents
 
 _AT_ONCE = 200
 
@@ -37,7 +38,7 @@ def phone_lane(settings: Settings, catalog: Catalog, check: CancelCheck) -> Lane
             return SHADOW
         return Done(HANDED_OVER, send)
 
-    prepare = partial(look_up, catalog, check)
+    prepare = partial(look_up, catalog, check, SharedEvents())
     return Lane(PHONE_LANE, attempt, _AT_ONCE, lambda _: REPEATABLE, prepare, _hand_over)
 
 
@@ -52,8 +53,8 @@ def write_send(task: Task, to: Addressee) -> Send | Failed:
     except BadInput as error:
         return Failed(str(error), "template")
     event, clear = task.payload["event"], content.model_dump()
-    known = secrets_in({**event, "recipient": to.recipient.details}, app.secrets)
-    known = list(dict.fromkeys([*known, *(quote(secret, safe="") for secret in known)]))
+    among = finder_of({**event, "recipient": to.recipient.details}, app.secrets)
+    known = sorted(copies_in(clear, among), key=lambda s: (-len(s), s)) if among else []
     too_late_at = None
     # A forced retry comes after its time, and must not expire once more.
     if limit := notification.expires_after:

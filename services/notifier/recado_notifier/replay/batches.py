@@ -175,10 +175,12 @@ async def _no_longer_due(
         return "expired" if (number, place) in late else None
 
     for number, notice in notices.items():
-        people, notice.recipients = notice.recipients, []
+        people, told = notice.recipients, list(notice.told)
+        notice.recipients, notice.told = [], told
         for place, person in enumerate(people):
             if why := reason(number, place):
-                reasons[number], notice.told = why, [*notice.told, person.identity]
+                reasons[number] = why
+                told.append(person.identity)
             else:
                 notice.recipients.append(person)
         if notice.audience and (why := reason(number, len(people))):

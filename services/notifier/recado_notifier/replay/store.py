@@ -12,13 +12,21 @@ from recado.store.sql import Tx, over_ids
 from recado_notifier.rules.missed import Stored
 
 BATCH = 200
+# Less than a transaction may load, since the trace of each event is loaded too.
+_MOST_BYTES = 1_000_000
 
 _PAGE = text(f"""
-    SELECT page.* FROM unnest(CAST(:types AS text[])) AS wanted, LATERAL (
-        SELECT time, key, body FROM events
-        WHERE type = wanted AND time >= :time AND time < :before AND (time, key) > (:time, :key)
-        ORDER BY time, key LIMIT {BATCH}) AS page
-    ORDER BY time, key LIMIT {BATCH}
+    SELECT time, key, body FROM (
+        SELECT *, sum(octet_length(CAST(body AS text))) OVER earlier AS size_before FROM (
+            SELECT page.* FROM unnest(CAST(:types AS text[])) AS wanted, LATERAL (
+                SELECT time, key, body FROM events
+                WHERE type = wanted AND time >= :time AND time < :before
+                  AND (time, key) > (:time, :key)
+                ORDER BY time, key LIMIT {BATCH}) AS page
+            ORDER BY time, key LIMIT {BATCH}) AS next
+        WINDOW earlier AS (ORDER BY time, key ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
+    ) AS sized
+    WHERE coalesce(size_before, 0) < {_MOST_BYTES} ORDER BY time, key
 """)
 _TRACE = text("""
     SELECT event_id, source, type IS NOT NULL, notes FROM trace

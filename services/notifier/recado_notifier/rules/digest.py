@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, TypedDict
 
 from recado.messages.cancels import Cancellable
 from recado.messages.events import Event
 from recado.rules.cancels import Reasons, cancellable_in
-from recado.rules.digests import DIGEST, summary
+from recado.rules.digests import DIGEST, showing
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +17,21 @@ class Window:
 
     id: str
     closes_at: datetime
+
+
+class Contents(TypedDict):
+    """What a closed digest shows, as its tasks keep it."""
+
+    count: int
+    events: list[dict[str, Any] | str]
+    """Newest first: each event itself, or the id under which it is stored."""
+    stored: dict[str, int]
+    """The size of each of the latter."""
+
+
+def summed_up(contents: Contents, loaded: Mapping[str, dict[str, Any]]) -> Event:
+    events = [loaded[each] if isinstance(each, str) else each for each in contents["events"]]
+    return showing(events, contents["count"])
 
 
 def joined(current: Window | None, new: Window, now: datetime) -> Window:
@@ -46,4 +61,4 @@ def without_cancelled(event: Event, reasons: Reasons) -> Event:
         return event
     digest = event.attributes[DIGEST]
     kept = [each for each, why in zip(digest["events"][::-1], reasons, strict=False) if not why]
-    return summary(kept, digest["count"] - sum(map(bool, reasons))) if kept else event
+    return showing(kept, digest["count"] - sum(map(bool, reasons))) if kept else event

@@ -14,6 +14,7 @@ from recado.rules.delivery import HISTORIC, READ_IN_SHADOW, SHADOW
 from recado.rules.erasure import ERASED
 from recado.rules.secrets import masked_paths
 from recado_notifier.rules.notices import UNDEFINED, Notice, address
+from recado_notifier.rules.pieces import unfinished
 
 Reason = Literal[
     "not_wanted",
@@ -79,6 +80,10 @@ def missed(
     names = {project.renames.stored_as("notification", note["notification"]) for note in notes}
     if any(derive(event.key, name) in open_work for name in names):
         return "failed"
+    if pieces := unfinished(notes):
+        return (
+            "failed" if any(_is_failure(n) and n["task"] in pieces for n in notes) else "delivered"
+        )
     if any("audience" in note for note in notes):
         return "delivered"
     notice = address(Notice(event, event.key, notification, event_scope(project, event), []))

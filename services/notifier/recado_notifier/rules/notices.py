@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import ValidationError
 
@@ -20,10 +20,15 @@ from recado.render.expressions import Scope
 from recado.rules.cancels import cancellable_in
 from recado.rules.conversations import not_asked_for
 from recado.rules.phones import PhoneDefaults
+from recado.rules.tasks import NewTask
+from recado_notifier.rules.digest import Contents
 
 UNDEFINED = "it is no longer defined"
 EXCEPTED = "they are in `except`"
 BY_ADDRESS = "address:"
+
+Stage = Literal["if", "timing", "plan"]
+"""What is next for a recipient: the condition, the delay, throttle or digest, or the channels."""
 
 
 @dataclass(slots=True)
@@ -61,13 +66,22 @@ class Notice:
     """Those of whom its `if` couldn't be asked, and why."""
     appointments: dict[str, datetime] = field(default_factory=dict)
     """By recipient's identity, the time that its delay comes `before`."""
+    parcel: str | None = None
+    """The parcel that has its event already, which its tasks then share."""
+    digest_of: Contents | None = None
+    """For a digest some of whose events are stored apart: its tasks then only refer to those."""
+    stage: Stage = "if"
+    whole: bool = True
+    """False if it has only some of its recipients: a retry of it would tell the others twice."""
+    members: int | None = None
+    """For the first chunk of a fan-out, the size of the audience."""
 
     @property
     def is_paced(self) -> bool:
         """Whether it has a delay, a throttle or a digest to pass before it is planned."""
         if not self.notification.is_paced or self.historic or self.channels or self.cancelled:
             return False
-        return self.released_at is None or self.group is not None
+        return self.stage != "plan" and (self.released_at is None or self.group is not None)
 
     @property
     def left_out(self) -> list[str]:
@@ -87,6 +101,24 @@ class Notice:
         )
         told = set(self.told)
         self.recipients = [person for person in people if person.identity not in told]
+
+    def shared(self, *, shadow: bool) -> dict[str, Any]:
+        """What each of its tasks needs to know of it."""
+        shared: dict[str, Any] = {"notification": self.notification.name, "shadow": shadow}
+        if self.digest_of:
+            heading = replace(self.event, data={}, attributes={}).as_json()
+            shared |= {"event": heading, "digest_of": self.digest_of}
+        elif not self.parcel:
+            shared["event"] = self.scope.names["event"]
+        if self.cancellable:
+            shared["cancel_on"] = self.cancellable
+        return shared
+
+    def share(self, task: NewTask, shared: dict[str, Any]) -> None:
+        if self.parcel:
+            task["parcel"], task["payload"] = self.parcel, shared | task["payload"]
+        else:
+            task["shared"] = shared
 
     def delivery_id(self, recipient: Recipient, channel: str) -> str:
         return derive(self.key, self.notification.stored_as, recipient.identity, channel)

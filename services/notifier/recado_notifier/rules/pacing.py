@@ -16,9 +16,13 @@ from recado_notifier.rules import digest, throttle
 from recado_notifier.rules.delay import Delay, delay_of
 from recado_notifier.rules.digest import Window
 from recado_notifier.rules.notices import Notice
+from recado_notifier.rules.pieces import Pieces
 
 TIMER_LANE = "timers"
 """Where delays end and digests close."""
+
+_BYTES_OF_A_KEY = 100
+_BYTES_OF_A_TIME = 32
 
 
 @dataclass(slots=True)
@@ -58,6 +62,7 @@ class Pacing:
     now: datetime
     directory: Directory
     shadow: bool = False
+    pieces: Pieces = field(default_factory=Pieces)
     ready: list[Notice] = field(default_factory=list)
     """For the plan, each with only those of its recipients who are told now."""
     tasks: list[NewTask] = field(default_factory=list)
@@ -70,27 +75,32 @@ class Pacing:
     def add(self, given: Notice) -> None:
         if not given.is_paced:
             return self.ready.append(given)
-        told = list(given.told)
-        notice = replace(given, recipients=[], mistakes=list(given.mistakes), told=told)
+        told = []
+        notice = replace(given, recipients=[], mistakes=list(given.mistakes))
         self.ready.append(notice)
-        shared = self._shared(notice) | {"event": notice.scope.names["event"]}
-        shared["cancel_on"] = notice.cancellable
-        for recipient in given.recipients:
+        shared = notice.shared(shadow=self.shadow)
+        for recipient in self.pieces.within(notice, given.recipients, "timing"):
             try:
                 passage, delay = self._read(notice, recipient)
             except BadInput as error:
-                notice.mistakes.append(f"its timing for {recipient.label}: {error}")
+                if notice.whole:
+                    notice.mistakes.append(f"its timing for {recipient.label}: {error}")
+                else:
+                    notice.undecided.append((recipient, f"its timing: {error}"))
                 continue
             told.append(recipient.identity)
             if delay and (delay.keys or delay.until > self.now):
                 self._delay(passage, delay, shared)
             elif notice.notification.digest:
                 self.digested.append(passage)
-            elif notice.notification.throttle:
+                self.pieces.spend(rows=1)
+            elif rule := notice.notification.throttle:
                 self.throttled.append(passage)
+                self.pieces.spend(size=rule.limit * _BYTES_OF_A_TIME)
             else:
                 notice.released_at = notice.released_at or (delay.until if delay else None)
                 notice.recipients.append(recipient)
+        notice.told = [*notice.told, *told]
         return None
 
     def count(self, tallies: Mapping[str, throttle.Tally]) -> None:
@@ -110,11 +120,13 @@ class Pacing:
             new = Window(derive(group, notice.key), self.now + notice.notification.digest.window)
             window = windows[group] = digest.joined(windows.get(group), new, self.now)
             if window is new:
-                payload = self._shared(notice) | {"digest": group}
+                name = notice.notification.name
+                payload = {"notification": name, "shadow": self.shadow, "digest": group}
                 self.tasks.append(passage.timer(new.id, new.closes_at, payload))
             self.entries.append(
                 {
                     "digest": window.id,
+                    "event_key": (notice.key, notice.notification.stored_as),
                     "event_id": notice.event.id,
                     "source": notice.event.source,
                     "time": notice.event.time,
@@ -129,9 +141,6 @@ class Pacing:
             passage.note(
                 "gathered", f"for a digest due at {_utc(window.closes_at)}", task=window.id
             )
-
-    def _shared(self, notice: Notice) -> dict[str, Any]:
-        return {"notification": notice.notification.name, "shadow": self.shadow}
 
     def _read(self, notice: Notice, recipient: Recipient) -> tuple[Passage, Delay | None]:
         """Every template is read before the delay, so nothing can be wrong after it."""
@@ -151,7 +160,8 @@ class Pacing:
     def _delay(self, passage: Passage, delay: Delay, shared: dict[str, Any]) -> None:
         task_id = derive(passage.notice.key, passage.group, "delay")
         task = passage.timer(task_id, delay.until, {"delay": delay, "group": passage.group})
-        task["shared"] = shared
+        passage.notice.share(task, shared)
+        self.pieces.spend(rows=1, size=len(delay.keys) * _BYTES_OF_A_KEY)
         task["due_at"] = max(delay.until, self.now)
         self.tasks.append(task)
         if cancellable := delay.cancellable(passage.notice.cancellable):

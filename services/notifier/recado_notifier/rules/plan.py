@@ -4,7 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
-from urllib.parse import quote
+
+from pydantic_core import to_json
 
 from recado.definitions.content import addressed, inbox_item
 from recado.definitions.recipients import not_understood
@@ -13,11 +14,12 @@ from recado.messages.ids import derive
 from recado.messages.text import BadInput
 from recado.rules.delivery import HISTORIC, SHADOW, NewDelivery, State
 from recado.rules.directory import Directory
-from recado.rules.secret_copies import copies_in, secret_finder
-from recado.rules.secrets import mask_text, secrets_in
+from recado.rules.secret_copies import Finder, copies_in
+from recado.rules.secrets import finder_of, mask_text
 from recado.rules.tasks import PRIORITIES, NewFailure, NewTask
 from recado_notifier.rules.linking import link
 from recado_notifier.rules.notices import Notice
+from recado_notifier.rules.pieces import Pieces
 
 REPLAN_LANE = "notifications"
 """Where a retry from the failed list sends what couldn't be planned."""
@@ -39,6 +41,7 @@ class Plan:
     shadow: bool = False
     listed: Collection[str] = ()
     """What the project says of its secret fields."""
+    pieces: Pieces = field(default_factory=Pieces)
     inbox: list[dict[str, Any]] = field(default_factory=list)
     deliveries: list[NewDelivery] = field(default_factory=list)
     tasks: list[NewTask] = field(default_factory=list)
@@ -49,32 +52,26 @@ class Plan:
             if notice.recipients or notice.mistakes:
                 notice.note("skipped", HISTORIC)
             return
-        shared = {
-            "event": notice.scope.names["event"],
-            "notification": notice.notification.name,
-            "planned_at": self.now,
-            "shadow": self.shadow,
-        }
+        shared = notice.shared(shadow=self.shadow)
+        shared["planned_at"] = self.now
         if notice.released_at:
             shared["released_at"] = notice.released_at
-        if notice.cancellable:
-            shared["cancel_on"] = notice.cancellable
         if notice.mistakes and not notice.cancelled:
             self._fail_notice(notice, shared)
         for recipient, reason in notice.undecided:
             self._fail_recipient(notice, shared, recipient, mask_text(reason))
         items, rows, tasks = len(self.inbox), len(self.deliveries), len(self.tasks)
-        for recipient in notice.recipients:
+        writes_items = notice.recipients and notice.notification.inbox
+        among = finder_of(notice.scope.names["event"], self.listed) if writes_items else None
+        channels = notice.channels or notice.notification.channels
+        for recipient in self.pieces.within(notice, notice.recipients, "plan"):
+            self.pieces.spend(rows=len(channels))
             known = self.directory.complete(recipient, notice.event.as_of)
             for why in not_understood(known.details):
                 notice.note("noted", why, to=recipient.label)
-            for channel in notice.channels or notice.notification.channels:
+            for channel in channels:
                 delivery_id = notice.delivery_id(recipient, channel)
-                self._deliver(_Delivery(delivery_id, notice, recipient, channel, shared))
-        if len(self.inbox) > items and (secrets := secrets_in(shared["event"], self.listed)):
-            among = secret_finder({*secrets, *(quote(secret, safe="") for secret in secrets)})
-            for item in self.inbox[items:]:
-                item["secrets"] = sorted(copies_in(item["data"], among)) or None
+                self._deliver(_Delivery(delivery_id, notice, recipient, channel, shared, among))
         if notice.notification.outcomes or notice.notification.fallbacks:
             planned = self.inbox[items:], self.deliveries[rows:], self.tasks[tasks:]
             self.tasks += link(notice, *planned, self.now, shadow=self.shadow)
@@ -113,15 +110,17 @@ class Plan:
             return self._fail(delivery, "template", str(error))
         if self.shadow:
             return self._conclude(delivery, "simulated", SHADOW.reason)
-        self.inbox.append(
-            {
-                "id": delivery.id,
-                "recipient_id": recipient.id,
-                "type": notice.notification.type,
-                "data": data,
-                "event_id": notice.event.id,
-            }
-        )
+        self.pieces.spend(size=len(to_json(data)))
+        item: dict[str, Any] = {
+            "id": delivery.id,
+            "recipient_id": recipient.id,
+            "type": notice.notification.type,
+            "data": data,
+            "event_id": notice.event.id,
+        }
+        if delivery.secrets:
+            item["secrets"] = sorted(copies_in(data, delivery.secrets)) or None
+        self.inbox.append(item)
         notice.notes.append({"what": "done", **delivery.about})
         if notice.channels:
             self.deliveries.append(delivery.row("sent", None))
@@ -167,11 +166,10 @@ def _unplanned(
     reason: str,
     **about: str,
 ) -> NewFailure:
-    return {
+    failure: NewFailure = {
         "id": failure_id,
         "kind": "notification",
         "lane": REPLAN_LANE,
-        "shared": shared,
         "payload": payload,
         "event_id": notice.event.id,
         "source": notice.event.source,
@@ -179,6 +177,8 @@ def _unplanned(
         "cause": "template",
         "reason": reason,
     }
+    notice.share(failure, shared)
+    return failure
 
 
 @dataclass(slots=True)
@@ -188,6 +188,7 @@ class _Delivery:
     recipient: Recipient
     channel: str
     shared: dict[str, Any]
+    secrets: Finder | None
 
     @property
     def about(self) -> dict[str, Any]:
@@ -218,15 +219,16 @@ class _Delivery:
         appointments = self.notice.appointments
         if appointments and (at := appointments.get(self.recipient.identity)):
             payload["appointment"] = at.isoformat()
-        return {
+        task: NewTask = {
             "id": self.id,
             "kind": "delivery",
             "lane": lane,
             "priority": PRIORITIES[self.notice.notification.priority],
-            "shared": self.shared,
             "payload": payload,
             "too_late_at": self.too_late_at,
             "event_id": self.notice.event.id,
             "source": self.notice.event.source,
             "about": self.about,
         }
+        self.notice.share(task, self.shared)
+        return task

@@ -9,7 +9,9 @@ from recado.messages.text import BadInput
 from recado.rules.digests import DIGEST
 from recado.rules.directory import Directory
 from recado.rules.phones import known_phone
+from recado_notifier.rules.inbox_limit import refuse_if_too_large
 from recado_notifier.rules.notices import BY_ADDRESS, EXCEPTED, Notice
+from recado_notifier.rules.pieces import Pieces
 
 
 def _pass_by_excepted(notice: Notice, directory: Directory) -> None:
@@ -32,29 +34,38 @@ def _pass_by_excepted(notice: Notice, directory: Directory) -> None:
             notice.recipients.append(recipient)
 
 
-def sift(notice: Notice, directory: Directory, now: datetime) -> None:
+def sift(notice: Notice, directory: Directory, now: datetime, pieces: Pieces | None = None) -> None:
     """Leave out those in `except`, for whom its `if` is false, or whose appointment has passed.
 
     The `if` is asked once, before any delay. The appointment is looked at after it too.
     """
     if notice.excepted:
         _pass_by_excepted(notice, directory)
+    if not (notice.historic or notice.cancelled):
+        _ask_of_each(notice, directory, now, pieces)
+        refuse_if_too_large(notice, directory)
+
+
+def _ask_of_each(
+    notice: Notice, directory: Directory, now: datetime, pieces: Pieces | None
+) -> None:
     notification = notice.notification
-    asks = notification.asks_of_each and not (notice.released_at or notice.channels)
+    was_asked = notice.released_at or notice.channels or notice.stage != "if"
+    asks = notification.asks_of_each and not was_asked
     # A digest is about several events, each of which was in time when it was gathered.
     reminds = notification.is_reminder and DIGEST not in notice.event.attributes
-    if not (asks or reminds) or notice.historic or notice.cancelled:
+    if not (asks or reminds):
         return
-    named, told = notice.recipients, list(notice.told)
-    notice.recipients, notice.told = [], told
-    for recipient in named:
+    named, left_out, notice.recipients = notice.recipients, [], []
+    for recipient in pieces.within(notice, named, notice.stage) if pieces else named:
         known = directory.complete(recipient, notice.event.as_of)
         if (not asks or _is_wanted(notice, recipient, known)) and (
             not reminds or _is_in_time(notice, recipient, known, now)
         ):
             notice.recipients.append(recipient)
         else:
-            told.append(recipient.identity)
+            left_out.append(recipient.identity)
+    notice.told = [*notice.told, *left_out]
 
 
 def too_late(appointment: datetime, now: datetime) -> str | None:

@@ -7,14 +7,18 @@ from typing import Any
 
 from sqlalchemy import Row, text
 
-from recado.messages.cancels import CANCELLABLE, Cancellable
+from recado.messages.cancels import CANCELLABLE, Cancellable, CancelOn
 from recado.rules.cancels import whole
-from recado.rules.digests import MOST_EVENTS
+from recado.rules.digests import MOST_CHARACTERS, MOST_EVENTS
+from recado.runtime.budget import MOST_ROWS
 from recado.store import cancels
 from recado.store.sql import Tx, over_ids, over_rows
 from recado_notifier.rules.digest import Window
 from recado_notifier.rules.fallback import Earlier
 from recado_notifier.rules.throttle import Tally
+from recado_notifier.timing import digest_events
+
+Rows = Sequence[Row[*tuple[Any, ...]]]
 
 # The update changes nothing: it locks the row, and returns it as its last writer left it.
 _LOCK_TALLIES = text("""
@@ -37,9 +41,10 @@ _SAVE_WINDOWS = text("""
     WHERE d.key = r.key AND d.id IS DISTINCT FROM r.id
 """)
 _ADD_ENTRIES = text("""
-    INSERT INTO digest_entries (digest, event_id, source, time, recipient_id, payload)
+    INSERT INTO digest_entries (digest, event_id, source, time, recipient_id, payload, event, size)
     SELECT * FROM json_to_recordset(:rows) AS r(
-        digest uuid, event_id text, source text, time timestamptz, recipient_id text, payload json)
+        digest uuid, event_id text, source text, time timestamptz, recipient_id text, payload json,
+        event uuid, size int)
 """)
 _CLOSE = text("""
     DELETE FROM digests WHERE key IN (
@@ -47,21 +52,46 @@ _CLOSE = text("""
             ON d.key = r.key AND d.id = r.id
         ORDER BY d.key FOR UPDATE OF d)
 """)
-_CANCELLABLE = text("""
+_READERS = text("""
+    SELECT DISTINCT digest, reader #>> '{}'
+    FROM digest_entries, jsonb_path_query(
+        CAST(payload -> 'cancel_on' AS jsonb), '$[*][*].reader ? (@ != null)') AS reader
+    WHERE digest = ANY(:ids) AND strpos(CAST(payload AS text), '"reader"') > 0
+""")
+# An entry of the previous release has no size, and holds its event however large that is.
+_WEIGH = text(f"""
+    SELECT count(*), coalesce(sum(size), 0) FROM (
+        SELECT CASE WHEN event IS NULL THEN coalesce(size, octet_length(CAST(payload AS text))) END
+            AS size
+        FROM digest_entries WHERE digest = ANY(:ids) LIMIT {MOST_ROWS + 1}) AS entries
+""")
+_CANCELLABLE = text(f"""
     SELECT digest, seq, payload -> 'cancel_on' FROM digest_entries
-    WHERE digest = ANY(:ids) AND json_typeof(payload -> 'cancel_on') = 'array'
+    WHERE digest = ANY(:ids) AND seq > :after AND json_typeof(payload -> 'cancel_on') = 'array'
+    ORDER BY digest, seq LIMIT {MOST_ROWS}
 """)
 _DROP_ENTRIES = text("""
     DELETE FROM digest_entries e
     USING json_to_recordset(:rows) AS r(digest uuid, seq bigint, reason text)
     WHERE (e.digest, e.seq) = (r.digest, r.seq) RETURNING e.digest, event_id, source, r.reason
 """)
+_SHOWN = text(f"""
+    WITH d AS MATERIALIZED (
+        SELECT id, (SELECT count(*) FROM digest_entries WHERE digest = id) AS total
+        FROM unnest(CAST(:ids AS uuid[])) AS id)
+    SELECT d.id AS digest, total, event, size, payload FROM d, LATERAL (
+        SELECT *, row_number() OVER newest AS place, sum(size) OVER newest AS so_far FROM (
+            SELECT time, seq, event, payload,
+                   coalesce(size, length(CAST(payload -> 'event' AS text))) AS size
+            FROM (SELECT * FROM digest_entries WHERE digest = d.id
+                  ORDER BY time DESC, seq DESC LIMIT {MOST_EVENTS}) AS few) AS sized
+        WINDOW newest AS (ORDER BY time DESC, seq DESC)) AS entries
+    WHERE place = 1 OR so_far <= {MOST_CHARACTERS} ORDER BY d.id, place
+""")
 _TAKE_ENTRIES = text(f"""
-    WITH taken AS (DELETE FROM digest_entries WHERE digest = ANY(:ids) RETURNING *)
-    SELECT digest, event_id, source,
-           CASE WHEN row_number() OVER newest <= {MOST_EVENTS} THEN payload END AS payload
-    FROM taken WINDOW newest AS (PARTITION BY digest ORDER BY time DESC, seq DESC)
-    ORDER BY digest, time DESC, seq DESC
+    DELETE FROM digest_entries WHERE ctid = ANY(ARRAY(
+        SELECT ctid FROM digest_entries WHERE digest = ANY(:ids) LIMIT {MOST_ROWS}))
+    RETURNING digest, event_id, source
 """)
 _EARLIER = text("""
     SELECT id, 'inbox', CASE WHEN read_at IS NULL THEN 'sent' ELSE 'read' END, created_at, NULL
@@ -90,16 +120,27 @@ async def lock_windows(tx: Tx, keys: Collection[str]) -> dict[str, Window]:
     return {row.key: Window(row.id, row.closes_at) for row in rows if row.id}
 
 
-async def save_windows(tx: Tx, windows: Mapping[str, Window], entries: Sequence[object]) -> None:
+async def save_windows(
+    tx: Tx, windows: Mapping[str, Window], entries: Sequence[dict[str, Any]]
+) -> None:
     rows = [{"key": key, "id": w.id, "closes_at": w.closes_at} for key, w in windows.items()]
     await over_rows(tx, _SAVE_WINDOWS, rows)
+    await digest_events.store_apart(tx, entries)
     await over_rows(tx, _ADD_ENTRIES, entries)
 
 
-async def cancellable_entries(tx: Tx, ids: Sequence[str]) -> dict[tuple[str, int], Cancellable]:
-    """By digest and place, what can cancel the entries of these digests."""
-    rows = await over_ids(tx, _CANCELLABLE, ids)
-    return {(digest, seq): CANCELLABLE.validate_python(stored) for digest, seq, stored in rows}
+async def readers(tx: Tx, ids: Sequence[str]) -> dict[str, Cancellable]:
+    """For each of these digests, the services that read what may cancel its entries."""
+    found: dict[str, list[list[CancelOn]]] = {id_: [] for id_ in ids}
+    for digest, reader in await over_ids(tx, _READERS, ids):
+        found[digest].append([CancelOn(keys=[], reader=reader)])
+    return dict(found)
+
+
+async def weigh(tx: Tx, ids: Sequence[str]) -> tuple[int, int]:
+    """The number of entries, up to one more than `MOST_ROWS`, and the size of their events."""
+    [(rows, size)] = await over_ids(tx, _WEIGH, ids)
+    return rows, size
 
 
 async def close(tx: Tx, keys: Mapping[str, str]) -> None:
@@ -107,23 +148,34 @@ async def close(tx: Tx, keys: Mapping[str, str]) -> None:
     await over_rows(tx, _CLOSE, [{"id": id_, "key": key} for id_, key in keys.items()])
 
 
-async def drop_cancelled(tx: Tx, ids: Sequence[str]) -> Sequence[Row[*tuple[Any, ...]]]:
-    """Returns each dropped entry's `digest`, `event_id`, `source` and `reason`."""
-    found = await cancels.reasons(tx, await cancellable_entries(tx, ids))
+async def drop_cancelled(tx: Tx, ids: Sequence[str], after: int) -> tuple[Rows, int | None]:
+    """Look at `MOST_ROWS` entries at most, of those after that `seq`.
+
+    Returns each dropped entry's `digest`, `event_id`, `source` and `reason`, and the last `seq`
+    if there may be more to look at.
+    """
+    entries = await over_ids(tx, _CANCELLABLE, ids, after=after)
+    ways = {(digest, seq): CANCELLABLE.validate_python(stored) for digest, seq, stored in entries}
     rows = [
         {"digest": digest, "seq": seq, "reason": reason}
-        for (digest, seq), reasons in found.items()
+        for (digest, seq), reasons in (await cancels.reasons(tx, ways)).items()
         if (reason := whole(reasons))
     ]
-    return await over_rows(tx, _DROP_ENTRIES, rows)
+    last = entries[-1].seq if len(entries) == MOST_ROWS else None
+    return await over_rows(tx, _DROP_ENTRIES, rows), last
 
 
-async def take_entries(tx: Tx, ids: Sequence[str]) -> dict[str, list[Row[*tuple[Any, ...]]]]:
-    """Of digests that are closed, newest first. Old ones have no payload."""
+async def shown_entries(tx: Tx, ids: Sequence[str]) -> Mapping[str, Rows]:
+    """By digest, the entries that its templates see, newest first, each with their `total`."""
     entries = defaultdict(list)
-    for row in await over_ids(tx, _TAKE_ENTRIES, ids):
+    for row in await over_ids(tx, _SHOWN, ids):
         entries[row.digest].append(row)
     return entries
+
+
+async def take_entries(tx: Tx, ids: Sequence[str]) -> Rows:
+    """Delete `MOST_ROWS` at most, and return the `digest`, `event_id` and `source` of each."""
+    return await over_ids(tx, _TAKE_ENTRIES, ids)
 
 
 async def earlier(tx: Tx, ids: Sequence[str]) -> dict[str, Earlier]:
