@@ -24,7 +24,7 @@ from recado.runtime.settings import Settings
 from recado.runtime.settler import RETRY_KEPT_EVERY, Settler
 from recado.runtime.stalls import Wait
 from recado.runtime.transactions import Failure, Stopping, Transactions, nap
-from recado.store import lanes, limits, tasks
+from recado.store import lanes, limits, ordering, tasks
 from recado.store.sql import Tx
 from recado.store.tasks import Task
 
@@ -36,6 +36,8 @@ _PAUSED_POLL = 0.5
 _LINGER = 0.02
 # After this long another probe may go: the first may be slow for reasons of its own.
 _SLOW_PROBE = 3.0
+_PARK_EVERY = 1.0
+_PARKING_PASSES = 20
 _EXPIRED_PER_PROBE = 5000
 _AFTER_FAILED_CLAIM = 2.0
 # The share of claims that look at the priorities in random order, so that none starves.
@@ -69,6 +71,7 @@ class LaneRunner:
         self._cannot_claim: Wait | None = None
         self._probed_at = 0.0
         self._renewed_at = 0.0
+        self._parked_at = 0.0
         self._sleep = 0.0
 
     def wake(self) -> None:
@@ -147,6 +150,7 @@ class LaneRunner:
 
         for apart in (False, True):
             try:
+                await self._park_blocked()
                 found = await self._transactions.run(partial(claim, apart=apart))
             except Stopping:
                 raise
@@ -161,6 +165,17 @@ class LaneRunner:
                 return found
         self._sleep = _AFTER_FAILED_CLAIM
         return [], []
+
+    async def _park_blocked(self) -> None:
+        if time.monotonic() - self._parked_at < _PARK_EVERY:
+            return
+        self._parked_at = time.monotonic()
+        for _ in range(_PARKING_PASSES):
+            parked = await self._transactions.run(
+                lambda tx: ordering.park_blocked(tx, self._lane.name)
+            )
+            if parked < ordering.BATCH / 2:
+                return
 
     def _renewal_is_due(self) -> bool:
         return time.monotonic() - self._renewed_at > self._length.total_seconds() / 4

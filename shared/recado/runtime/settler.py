@@ -106,12 +106,12 @@ class Settler:
     async def _write(self, lane: Lane, tx: Tx, settled: Sequence[Settled]) -> None:
         # The lane's row first, as in a claim, or a probe deadlocks with what the lane's hooks lock.
         down = next((attempt for attempt in settled if _pauses(attempt.outcome)), None)
+        probed = any(attempt.task.id in self.probes for attempt in settled)
         if down and isinstance(down.outcome, Down):
             await lanes.pause(tx, lane.name, down.reason, down.outcome.after)
             if not self.probes:
                 log.warning("lane paused", lane=lane.name, reason=down.reason)
-        elif any(attempt.task.id in self.probes for attempt in settled):
-            await lanes.resume(tx, lane.name)
+        elif probed and await lanes.resume(tx, lane.name):
             log.info("lane resumed", lane=lane.name)
         await settle(tx, self._service, lane, self._lease, settled)
 
