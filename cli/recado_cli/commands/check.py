@@ -6,7 +6,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from recado.definitions import InvalidProject, Project, load_folder
-from recado.definitions.loops import loop_warnings
+from recado.definitions.pitfalls import warnings_of
 from recado.definitions.problems import Problem
 from recado_cli.terminal import plain
 
@@ -27,7 +27,7 @@ def check(folder: Annotated[Path, typer.Argument(help="The project folder.")] = 
 
 def show_warnings(folder: Path, project: Project) -> int:
     """Print what is legal and may be a mistake. Returns how many there are."""
-    warnings = list(loop_warnings(project))
+    warnings = warnings_of(project)
     for warning in warnings:
         _show(folder, warning, "warning: ")
     return len(warnings)
