@@ -39,6 +39,8 @@ spec:
             periodSeconds: 15
             timeoutSeconds: 5
             failureThreshold: 4
+          # The api passes this while Postgres is away, so that webhooks and events still reach it.
+          # With an old schema or a refused login, a new pod never does.
           readinessProbe:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 5
