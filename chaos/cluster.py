@@ -1,4 +1,4 @@
-"""Three Kafka brokers and a Postgres, which a campaign is free to crash."""
+"""Three Kafka brokers and a Postgres with a standby, which a campaign is free to crash."""
 
 import secrets
 from collections.abc import Iterator
@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from recado_cli.dev.ports import LOOPBACK, Ports
-from recado_cli.dev.servers import LocalKafka, LocalPostgres
+from recado_cli.dev.servers import LocalKafka
+from tests.support.postgres import ReplicatedPostgres
 
 NODES = (1, 2, 3)
 
@@ -16,7 +17,7 @@ NODES = (1, 2, 3)
 @dataclass(frozen=True, slots=True)
 class Cluster:
     nodes: list[LocalKafka]
-    postgres: LocalPostgres
+    postgres: ReplicatedPostgres
 
     @property
     def brokers(self) -> str:
@@ -48,9 +49,8 @@ def running_cluster(directory: Path) -> Iterator[Cluster]:
             )
             for number in NODES
         ]
-        postgres = LocalPostgres(
-            directory / "postgres", port=ports.take("postgres"), settings={"fsync": "on"}
-        )
+        both = (ports.take("postgres-1"), ports.take("postgres-2"))
+        postgres = ReplicatedPostgres(directory / "postgres", both, settings={"fsync": "on"})
         for server in (*nodes, postgres):
             stack.callback(server.crash)  # Their data is of no further use.
         with ThreadPoolExecutor() as threads:

@@ -2,6 +2,7 @@
 
 import random
 import signal
+import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -40,6 +41,8 @@ def plan(seed: int, seconds: float, *, short: bool) -> list[tuple[float, Fault]]
         faults += [
             Fault("kafka", f"broker {node + 1} is killed", 3, partial(_broker_crash, node)),
             Fault("postgres", "crashes", 2, _postgres_crash),
+            Fault("postgres", "fails over to its standby", 1, _failover),
+            Fault("postgres", "is being dumped", 4, _dump),
             Fault("smtp", "is down", 2, _smtp_down),
             Fault("smtp", "defers mail, and drops its replies", 3, _smtp_trouble),
             Fault("erp", "fails, hangs up and dawdles", 4, _erp_trouble),
@@ -87,9 +90,35 @@ def _broker_crash(node: int, world: World) -> Iterator[None]:
 
 @contextmanager
 def _postgres_crash(world: World) -> Iterator[None]:
-    world.cluster.postgres.crash()
+    postgres = world.cluster.postgres
+    postgres.primary.crash()
     yield
-    world.cluster.postgres.start()
+    postgres.primary.start()
+    postgres.wait_in_sync()
+
+
+@contextmanager
+def _failover(world: World) -> Iterator[None]:
+    """The old primary comes back as the standby, so that it can happen again."""
+    postgres = world.cluster.postgres
+    postgres.primary.crash()
+    yield
+    postgres.promote()
+    postgres.rebuild_standby()
+
+
+@contextmanager
+def _dump(world: World) -> Iterator[None]:
+    """pg_dump locks every table before it writes, and keeps the locks while nobody reads."""
+    command = [world.cluster.postgres.primary.program("pg_dump"), world.system.database_url]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, bufsize=0, pipesize=4096) as dump:
+        dump.stdout.read(1)
+        yield
+        if dump.poll() is not None:
+            raise RuntimeError("pg_dump ended before the fault did")
+        dump.stdout.readall()
+    if dump.returncode:
+        raise RuntimeError("pg_dump failed")
 
 
 @contextmanager
