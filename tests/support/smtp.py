@@ -19,7 +19,10 @@ from recado_notifier.channels.mime import Letter
 
 
 class Mail(EmailMessage):
-    """A parsed mail, which also has `envelope_from`, `envelope_to`, `raw` and `encrypted`."""
+    """A parsed mail, which also has `envelope_from`, `envelope_to`, `raw` and `encrypted`.
+
+    Its `ehlo` is the name that the client gave, and `smtputf8` whether it asked for that.
+    """
 
     @property
     def text(self):
@@ -52,7 +55,8 @@ class FakeSmtp:
     """`tls` is None, "starttls" or "tls" (trust `ca_file`); `auth` is a (user, password) pair.
 
     A fault applies to the recipient `to`, or to all, for `times` turns or until it is released.
-    Its stage `at` is "mail", "rcpt", "data" (the command) or "dot" (the end of the message).
+    Its stage `at` is "mail", "rcpt", "data" (the command) or "dot" (the end of the message);
+    a refusal may also come at "greeting" or "ehlo".
     """
 
     def __init__(self, *, tls=None, auth=None, smtputf8=True):
@@ -186,6 +190,17 @@ class _Session(SMTP):
             self.loop.call_soon(self.transport.close)
         return fault.reply
 
+    async def push(self, status):
+        greets = isinstance(status, str) and status.startswith(f"220 {self.hostname}")
+        fault = self.fake._take_fault("greeting", []) if greets else None
+        await super().push(fault.reply if fault else status)
+
+    async def smtp_EHLO(self, hostname):
+        if refusal := await self._misbehave(self.fake._take_fault("ehlo", [])):
+            await self.push(refusal)
+        else:
+            await super().smtp_EHLO(hostname)
+
     async def handle_MAIL(self, server, session, envelope, address, options):
         if self.fake.auth and not session.authenticated:
             return "530 5.7.0 Authentication required"
@@ -212,6 +227,7 @@ class _Session(SMTP):
             mail = message_from_bytes(envelope.content, Mail, policy=policy.default)
             mail.envelope_from, mail.envelope_to = envelope.mail_from, envelope.rcpt_tos
             mail.raw = envelope.content
+            mail.ehlo, mail.smtputf8 = session.host_name, envelope.smtp_utf8
             mail.encrypted = self.transport.get_extra_info("ssl_object") is not None
             self.fake.mails.append(mail)
         queued = f"250 2.0.0 Ok: queued as {len(self.fake.mails)}"

@@ -6,33 +6,30 @@ import socket
 import ssl
 from base64 import b64encode
 from contextlib import suppress
-from dataclasses import dataclass, field
-from ipaddress import ip_address
+from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
-from typing import Self
-from urllib.parse import unquote, urlsplit
+from typing import Literal, Self
 
 from aiosmtplib import SMTP, SMTPException, SMTPResponse, SMTPResponseException
 
 from recado.messages.text import BadInput, storable
 from recado.rules.outcomes import Done, Down, Failed, Outcome, Retry, Unknown
 from recado_notifier.channels.mime import Letter, clean_address, compose
+from recado_notifier.channels.refusal_watch import FEWEST_MISSING, FEWEST_REFUSED, RefusalWatch
+from recado_notifier.channels.smtp_url import SmtpServer, parse_smtp_url
 from recado_notifier.rules.bounces import mailbox_is_gone
+from recado_notifier.rules.smtp_replies import SENDER, Reading, read_refusal
 
 # Firewalls forget quiet connections without a word, and finding that out costs a whole timeout.
 MAX_IDLE_SECONDS = 60
 
 _BROKEN = (SMTPException, OSError)
-_STARTTLS_OPTIONS = {"": None, "starttls=required": True, "starttls=never": False}
-# Many servers put off their objections to the client or the sender until RCPT.
-_ABOUT_US = re.compile(
-    r"relay(ing)? (access )?(is )?(denied|prohibited|not (permitted|allowed))"
-    r"|(unable to|not permitted to|not allowed to|do not|don't) relay"
-    r"|(sender address|client host|helo command) rejected|sender verify failed"
-    r"|authentication (is )?required",
-    re.IGNORECASE,
+_HOST_NAME = re.compile(
+    r"([a-z0-9-]+\.)+(?!(local|localdomain|localhost|internal|arpa)$)[a-z0-9-]+"
 )
+_EVERYBODY = Reading("account", "it says so for different people: check the account, or its log")
+_STATUS = re.compile(r"\d+( \d\.\d+\.\d+\b)?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,51 +40,9 @@ class NoMailbox:
 
 
 @dataclass(frozen=True, slots=True)
-class SmtpServer:
-    host: str
-    port: int
-    tls: bool
-    starttls: bool | None
-    """None means whenever the server offers it."""
-    username: str | None
-    password: str = field(repr=False)
-
-
-def parse_smtp_url(url: str) -> SmtpServer:
-    """Raises a ValueError that repeats no part of the URL, since any part may be the password."""
-    encode = "percent-encode any of / ? # @ [ ] % in the user name or password"
-    try:
-        parts = urlsplit(url.strip())
-        host, port = parts.hostname, parts.port
-        (host or "").encode("idna")
-    except ValueError:
-        raise ValueError(f"the SMTP URL has a bad host or port; {encode}") from None
-    if parts.scheme not in ("smtp", "smtps"):
-        raise ValueError("the SMTP URL must start with smtp:// or smtps://")
-    if not host or port == 0:
-        raise ValueError("the SMTP URL needs a host and port, as in smtp://mail.example.com:587")
-    if parts.path not in ("", "/") or parts.fragment:
-        raise ValueError(f"the SMTP URL has something after its host and port; {encode}")
-    if parts.query not in _STARTTLS_OPTIONS:
-        raise ValueError("the SMTP URL's only options are ?starttls=required and ?starttls=never")
-    if bool(parts.username) != bool(parts.password):
-        raise ValueError("the SMTP URL needs both a user name and a password, or neither")
-    tls, starttls = parts.scheme == "smtps", _STARTTLS_OPTIONS[parts.query]
-    if tls and parts.query:
-        raise ValueError("smtps:// is encrypted from the start, so it takes no ?starttls")
-    if tls:
-        starttls = False
-    elif starttls is None and parts.username and not _is_loopback(host):
-        starttls = True
-    username, password = unquote(parts.username or ""), unquote(parts.password or "")
-    return SmtpServer(host, port or (465 if tls else 25), tls, starttls, username or None, password)
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
+class _Refusal:
+    said: str
+    stage: Literal["MAIL", "RCPT", "DATA"]
 
 
 class SmtpPool:
@@ -98,6 +53,7 @@ class SmtpPool:
         url: str,
         ca_file: Path | None = None,
         *,
+        ehlo_name: str | None = None,
         timeout: float = 30,
         final_timeout: float = 600,
     ) -> None:
@@ -108,6 +64,8 @@ class SmtpPool:
             self._tls.load_verify_locations(ca_file)
         self._timeout = timeout
         self._final_timeout = final_timeout
+        self._watch = RefusalWatch(self.rate)
+        self._ehlo_name = ehlo_name
         self._own_name: asyncio.Task[str] | None = None
         self._idle: list[tuple[SMTP, float]] = []
 
@@ -118,24 +76,49 @@ class SmtpPool:
         idle, self._idle = self._idle, []
         await asyncio.gather(*(_quit(client) for client, _ in idle))
 
-    async def send(self, letter: Letter) -> Outcome:
-        """One attempt. Whatever the server or the network does is an outcome, not an exception."""
+    @property
+    def rate(self) -> float | None:
+        return self._server.rate
+
+    async def send(self, letter: Letter, *, probe: bool = False) -> Outcome:
+        """One attempt. Whatever the server or the network does is an outcome, not an exception.
+
+        A `probe` is sent while mail is paused, which an unclear refusal is no reason to end.
+        """
         try:
             mail = clean_address(letter.sender), clean_address(letter.recipient), compose(letter)
         except BadInput as error:
             return Failed(str(error), cause="bad_address")
-        if client := self._take_idle():
-            outcome = await self._send_on(client, *mail)
-            # Only a fresh connection can tell a server that is down from a session that is over.
-            if not isinstance(outcome, Down):
-                return outcome
+        number, result = self._watch.begin(), None
         try:
-            client = await self._connect()
+            result = await self._send(*mail)
+        finally:
+            self._watch.end(number, accepted=isinstance(result, Done))
+        if not isinstance(result, _Refusal):
+            return result
+        reading = read_refusal(result.said, *mail[:2])
+        if reading.about in ("unclear", "mailbox") and result.stage != "MAIL":
+            fewest = FEWEST_MISSING if reading.about == "mailbox" else FEWEST_REFUSED
+            if probe and reading.about == "unclear":
+                fewest = 1
+            if await self._watch.is_outage(letter, _status(result.said), fewest):
+                reading = _EVERYBODY
+        return _outcome(result, reading, *mail[:2])
+
+    async def _send(self, sender: str, recipient: str, message: bytes) -> Outcome | _Refusal:
+        if client := self._take_idle():
+            result = await self._send_on(client, sender, recipient, message)
+            # Only a fresh connection can tell a server that is down from a session that is over.
+            if not _may_be_the_session(result):
+                return result
+        try:
+            client = await self._connect(sender)
         except (*_BROKEN, ValueError) as error:
             where = f"{self._server.host}:{self._server.port}"
             cause = _without_password(_explain(error), self._server)
-            return Down(f"can't use the SMTP server {where}: {cause}")
-        return await self._send_on(client, *mail)
+            reading = read_refusal(cause, sender, recipient)
+            return _down(f"can't use the SMTP server {where}: {cause}", reading)
+        return await self._send_on(client, sender, recipient, message)
 
     def _take_idle(self) -> SMTP | None:
         while self._idle:
@@ -145,10 +128,17 @@ class SmtpPool:
             client.close()
         return None
 
-    async def _connect(self) -> SMTP:
-        server = self._server
+    async def _name_to_greet_with(self, sender: str) -> str:
+        """Servers refuse `localhost` and a container's bare name."""
+        if self._ehlo_name:
+            return self._ehlo_name
         # Finding the name may take a DNS query, so all connections share one look-up.
         self._own_name = self._own_name or asyncio.create_task(asyncio.to_thread(socket.getfqdn))
+        names = (await asyncio.shield(self._own_name)).lower(), sender.rpartition("@")[2]
+        return next((name for name in names if _HOST_NAME.fullmatch(name)), "[127.0.0.1]")
+
+    async def _connect(self, sender: str) -> SMTP:
+        server = self._server
         client = SMTP(
             hostname=server.host,
             port=server.port,
@@ -157,7 +147,7 @@ class SmtpPool:
             use_tls=server.tls,
             start_tls=server.starttls,
             tls_context=self._tls,
-            local_hostname=await asyncio.shield(self._own_name),
+            local_hostname=await self._name_to_greet_with(sender),
             timeout=self._timeout,
         )
         try:
@@ -169,10 +159,12 @@ class SmtpPool:
             raise
         return client
 
-    async def _send_on(self, client: SMTP, sender: str, recipient: str, message: bytes) -> Outcome:
+    async def _send_on(
+        self, client: SMTP, sender: str, recipient: str, message: bytes
+    ) -> Outcome | _Refusal:
         outcome = None
         try:
-            outcome = await _announce(client, sender, recipient)
+            outcome = await _announce(client, sender, recipient, message)
             outcome = outcome or await _transmit(client, message, self._final_timeout)
             return outcome
         finally:
@@ -183,28 +175,32 @@ class SmtpPool:
                 client.close()
 
 
-async def _announce(client: SMTP, sender: str, recipient: str) -> Outcome | None:
+async def _announce(
+    client: SMTP, sender: str, recipient: str, message: bytes
+) -> Outcome | _Refusal | None:
     """Everything before the message, when a break is still harmless. None means go ahead."""
-    options = [] if (sender + recipient).isascii() else [b"SMTPUTF8"]
+    options = [] if message.isascii() else [b"SMTPUTF8"]
     if options and not client.supports_extension("smtputf8"):
         lack = "the SMTP server lacks SMTPUTF8, which the non-ASCII address"
         if not sender.isascii():
-            return Down(f"{lack} of the sender needs")
+            return Down(f"{lack} in `mail_from` needs")
+        if recipient.isascii():
+            return Failed(f"{lack} in `reply_to` needs", cause="refused")
         return Failed(f"{lack} {recipient} needs", cause="address_refused")
     try:
         reply = await client.execute_command(f"MAIL FROM:<{sender}>".encode(), *options)
         if reply.code != 250:
-            return Down(f"the SMTP server refused the sender {sender}: {_quote(reply)}")
+            return _Refusal(_quote(reply), "MAIL")
         reply = await client.execute_command(f"RCPT TO:<{recipient}>".encode())
         if reply.code not in (250, 251):
-            return _refusal(reply, recipient, "address_refused")
+            return _Refusal(_quote(reply), "RCPT")
         reply = await client.execute_command(b"DATA")
-        return None if reply.code == 354 else _refusal(reply, "the message", "refused")
+        return None if reply.code == 354 else _Refusal(_quote(reply), "DATA")
     except _BROKEN as error:
         return Down(f"the SMTP connection broke before the message was sent: {_explain(error)}")
 
 
-async def _transmit(client: SMTP, message: bytes, timeout: float) -> Outcome:
+async def _transmit(client: SMTP, message: bytes, timeout: float) -> Outcome | _Refusal:
     # `SMTP.data` raises the same errors before and after the final dot, which mean opposite things.
     if client.protocol is None or not client.is_connected:
         return Down("the SMTP connection broke before the message was sent")
@@ -218,18 +214,45 @@ async def _transmit(client: SMTP, message: bytes, timeout: float) -> Outcome:
         return Done(_quote(reply))
     if reply.code < 400:
         return Unknown(f"the SMTP server's answer to the message is unclear: {_quote(reply)}")
-    return _refusal(reply, "the message", "refused")
+    return _Refusal(_quote(reply), "DATA")
 
 
-def _refusal(reply: SMTPResponse, what: str, cause: str) -> Outcome:
-    said = _quote(reply)
-    if reply.code in (421, 530) or (cause == "address_refused" and _ABOUT_US.search(said)):
-        return Down(f"the SMTP server takes no mail from us: {said}")
+def _may_be_the_session(result: Outcome | _Refusal) -> bool:
+    if isinstance(result, _Refusal):
+        return result.stage == "MAIL" or result.said.startswith(("421", "530"))
+    return isinstance(result, Down)
+
+
+def _outcome(refusal: _Refusal, reading: Reading, sender: str, recipient: str) -> Outcome:
+    said, at_rcpt = refusal.said, refusal.stage == "RCPT"
+    if reading.about == "speed":
+        return _down(f"the SMTP server throttles us: {said}", reading)
+    if refusal.stage == "MAIL":
+        reading = SENDER if said.startswith("5") and not reading.advice else reading
+        return _down(f"the SMTP server refused the sender {sender}: {said}", reading)
+    if reading.about == "account":
+        return _down(f"the SMTP server takes no mail from us: {said}", reading)
+    if reading.about == "sandbox":
+        reason = f"the SMTP server refused {recipient}: {said} ({reading.advice})"
+        return Failed(reason, "address_refused")
+    what = recipient if at_rcpt else "the message"
     # RFC 5321 has clients read a 552 for too many recipients as the 452 that it should be.
-    if reply.code < 500 or (reply.code == 552 and "too many recipients" in said.lower()):
+    if not said.startswith("5") or (said[:3] == "552" and "too many recipients" in said.lower()):
         return Retry(f"the SMTP server put off {what}: {said}")
-    gone = NoMailbox(said) if cause == "address_refused" and mailbox_is_gone(said) else None
+    gone = NoMailbox(said) if at_rcpt and mailbox_is_gone(said) else None
+    cause = "address_refused" if at_rcpt else "refused"
     return Failed(f"the SMTP server refused {what}: {said}", cause, gone)
+
+
+def _down(reason: str, reading: Reading) -> Down:
+    advice = f" ({reading.advice})" if reading.advice else ""
+    return Down(reason + advice, throttled=reading.about == "speed")
+
+
+def _status(said: str) -> str:
+    """The codes alone, since the words may hold an address or a session's id."""
+    match = _STATUS.match(said)
+    return match[0] if match else ""
 
 
 async def _quit(client: SMTP) -> None:
