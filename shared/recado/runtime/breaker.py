@@ -33,11 +33,6 @@ class Breaker:
         self._state: State | None = None
         self._halt: Wait | None = None
 
-    @property
-    def reason(self) -> str | None:
-        """Why it is halted, if it is."""
-        return self._halt.reason if self._halt else None
-
     async def run_batch(
         self,
         items: Sequence[T],

@@ -32,7 +32,6 @@ _BYTES_PER_RECORD = 100
 _START_BYTES = 2000
 # A batch of up to this size is decoded in one piece, and a larger one record by record.
 _PIECE_BYTES = 1 << 20
-_SMALL_BYTES = 1 << 14
 
 _HEADER = DefaultRecordBase.HEADER_STRUCT
 _MAGIC_AT = 16
@@ -134,9 +133,7 @@ class _CompressedBatch:
         open_stream = _STREAMS[header[_CODEC_AT] & DefaultRecordBase.CODEC_MASK]
         header[_CODEC_AT] &= ~DefaultRecordBase.CODEC_MASK
         with open_stream(data) as stream:
-            # Each read allocates all that it asks for, and most batches are small.
-            if len(piece := stream.read(_SMALL_BYTES)) == _SMALL_BYTES:
-                piece += stream.read(_PIECE_BYTES - _SMALL_BYTES)
+            piece = stream.read(_PIECE_BYTES)
         if len(piece) < _PIECE_BYTES:
             yield from _Records.plain_batch(bytes(header) + piece)
             return

@@ -12,8 +12,6 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.ext.asyncio import AsyncEngine
 
 from recado.rules.stalls import Cause
-from recado.runtime.budget import MOST_ROWS as MOST_ROWS
-from recado.runtime.budget import TooMuch as TooMuch
 from recado.runtime.database import DatabaseError, describe, is_outage
 from recado.runtime.logs import origin
 from recado.runtime.stalls import Wait

@@ -19,9 +19,9 @@ from recado.messages.recipients import (
 from recado.messages.text import BadInput
 from recado.rules.erasure import Person, mark_of, was_erased
 from recado.rules.tasks import NewFailure
+from recado.runtime.budget import MOST_ROWS, TooMuch
 from recado.runtime.intake import Arrival
 from recado.runtime.records import position
-from recado.runtime.transactions import MOST_ROWS, TooMuch
 from recado.store import audiences, choices, erasure, failures, recipients
 from recado.store.audiences import Membership
 from recado.store.sql import Tx

@@ -13,7 +13,7 @@ from recado.messages.text import BadInput
 from recado.rules import cancels
 from recado.rules.matching import counting_from
 from recado.rules.secrets import masked_paths
-from recado.runtime.transactions import MOST_ROWS
+from recado.runtime.budget import MOST_ROWS
 from recado.store import audiences, trace
 from recado.store import cancels as stored_cancels
 from recado.store.directory import load as load_directory
