@@ -4,6 +4,7 @@ import json
 
 import psycopg
 import pytest
+from confluent_kafka import Producer
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support import shop
@@ -69,6 +70,17 @@ def test_a_lock_is_reported_with_its_holder(applied):
         applied.send(shop.note(shop.person()))
         holder = f"held by pid {other.info.backend_pid} (pg_dump"
         wait_for_stall(applied, "consumer notifier", "lock", holder)
+    wait_for_progress(applied)
+
+
+def test_a_producers_open_transaction_is_named(applied):
+    producer = Producer({"bootstrap.servers": applied.brokers, "transactional.id": applied.prefix})
+    producer.init_transactions()
+    producer.begin_transaction()
+    producer.produce(applied.prefix + "events", json.dumps(shop.note(shop.person())), partition=0)
+    producer.flush()
+    wait_for_stall(applied, "consumer notifier", "kafka", "open transaction holds back")
+    producer.commit_transaction()
     wait_for_progress(applied)
 
 

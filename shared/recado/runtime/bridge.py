@@ -24,9 +24,11 @@ from recado.runtime.breaker import Halted
 from recado.runtime.decoding import bound_decoding, fetch, read_leniently
 from recado.runtime.kafka import client_options, start_client, stop_client
 from recado.runtime.logs import log_crash
+from recado.runtime.offsets import MissingTopic
+from recado.runtime.positions import Positions
 from recado.runtime.settings import Settings
 from recado.runtime.stalls import Wait
-from recado.runtime.transactions import Stopping, nap
+from recado.runtime.transactions import Stopping, Transactions, nap
 
 log = structlog.get_logger()
 
@@ -50,9 +52,6 @@ class Record(Protocol):
 Handler = Callable[[Sequence[Record]], Awaitable[None]]
 """Returns once the records' effects are committed. It may be given the same records again."""
 
-GapHandler = Callable[[str, int, int, int], Awaitable[None]]
-"""Told the topic, the partition, the offset that was wanted and the one that Kafka starts at."""
-
 
 class Bridge:
     def __init__(
@@ -61,42 +60,56 @@ class Bridge:
         group: str,
         topics: Sequence[str],
         handle: Handler,
-        on_gap: GapHandler,
+        transactions: Transactions,
         beat: Callable[[], None],
     ) -> None:
         self._settings = settings
         self._group = settings.group(group)
         self._topics = [settings.topic(topic) for topic in topics]
         self._handle = handle
-        self._on_gap = on_gap
+        self._positions = Positions(self._group, self._topics, transactions)
         self._beat = beat
         self._crashing: Wait | None = None
+        self._held_back: Wait | None = None
         self._slow: dict[tuple[str, int], set[tuple[int, int]]] = {}
         """By partition, the offsets and timestamps in its last fetch that outlasted the session."""
         bound_decoding()
 
     async def run(self, stopping: asyncio.Event) -> None:
         """Consume until told to stop. After any Kafka error, start again from the last commit."""
+        away: Wait | None = None
         while not stopping.is_set():
             self._beat()
             consumer = self._consumer()
             try:
-                await _unless(stopping, start_client(consumer, self._settings))
+                await _unless(stopping, self._subscribe(consumer))
                 while not stopping.is_set():
                     await self._turn(consumer, stopping)
+                    if away:
+                        away.end()
+                        away = None
             except UnicodeDecodeError:
                 log.warning("a header's name isn't UTF-8: reading with the slower, lenient reader")
                 read_leniently()
             except (KafkaError, OSError) as error:
-                log.warning("Kafka is unavailable", group=self._group, reason=repr(error))
+                reason = str(error) if isinstance(error, MissingTopic) else repr(error)
+                log.warning("Kafka is unavailable", group=self._group, reason=reason)
+                away = away or Wait("kafka", "")
+                away.reason = f"Kafka is unavailable: {reason}"
                 await nap(stopping, 1)
             finally:
                 await stop_client(consumer, patience=5)
+        await self._positions.save()
+
+    async def _subscribe(self, consumer: AIOKafkaConsumer) -> None:
+        """Only to topics that exist: a broker might create one for us, with a single partition."""
+        await start_client(consumer, self._settings)
+        await self._positions.check_topics(consumer)
+        consumer.subscribe(self._topics)
 
     def _consumer(self) -> AIOKafkaConsumer:
         session_ms = int(self._settings.kafka_session_timeout.total_seconds() * 1000)
         return AIOKafkaConsumer(
-            *self._topics,
             **client_options(self._settings),
             group_id=self._group,
             enable_auto_commit=False,
@@ -113,6 +126,7 @@ class Bridge:
     async def _turn(self, consumer: AIOKafkaConsumer, stopping: asyncio.Event) -> None:
         self._beat()
         records = await _unless(stopping, self._fetch(consumer)) or []
+        self._note_open_transaction(None if records else _held_back(consumer))
         began = time.monotonic()
         if unhandled := await self._hand_over(records):
             # They are fetched again, with whatever has come behind them.
@@ -131,6 +145,15 @@ class Bridge:
         # rebalance the commit fails, and receipts absorb the next owner's replay.
         with suppress(CommitFailedError, IllegalStateError):
             await asyncio.wait_for(consumer.commit(), _COMMIT_TIMEOUT)
+            await self._positions.note(consumer)
+
+    def _note_open_transaction(self, at: TopicPartition | None) -> None:
+        if at and not self._held_back:
+            reason = f"a producer's open transaction holds back {at.topic}/{at.partition}"
+            self._held_back = Wait("kafka", reason)
+        elif self._held_back and not at:
+            self._held_back.end()
+            self._held_back = None
 
     async def _hand_over(self, records: Sequence[Record]) -> Sequence[Record]:
         """Returns the records from the first batch that the handler couldn't take."""
@@ -174,17 +197,21 @@ class Bridge:
                 async with asyncio.timeout(60):
                     fetched = await fetch(consumer, timeout_ms=1000)
             except NoOffsetForPartitionError as error:
-                await consumer.seek_to_beginning(error.args[0])
+                await self._positions.start_over(consumer, error.args[0])
             except OffsetOutOfRangeError as error:
                 for partition, wanted in error.args[0].items():
-                    await self._skip_gap(consumer, partition, wanted)
+                    await self._positions.start_over(consumer, partition, wanted)
             else:
                 return [record for records in fetched.values() for record in records]
 
-    async def _skip_gap(self, consumer: AIOKafkaConsumer, at: TopicPartition, wanted: int) -> None:
-        first = (await consumer.beginning_offsets([at]))[at]
-        await self._on_gap(at.topic, at.partition, wanted, first)
-        consumer.seek(at, first)
+
+def _held_back(consumer: AIOKafkaConsumer) -> TopicPartition | None:
+    """A partition with records that can't be read until some transaction has ended."""
+    for at in consumer.assignment():
+        stable, end = consumer.last_stable_offset(at), consumer.highwater(at)
+        if stable is not None and end is not None and 0 <= stable < end:
+            return at
+    return None
 
 
 async def _unless(stopping: asyncio.Event, work: Awaitable[T]) -> T | None:

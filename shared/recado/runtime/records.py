@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-import structlog
-
 from recado.messages.events import MAX_EVENT_BYTES, leading_id
 from recado.messages.ids import derive
 from recado.messages.text import storable
@@ -17,11 +15,9 @@ from recado.rules.secrets import mask_text
 from recado.rules.tasks import NewFailure
 from recado.runtime.bridge import Record
 from recado.runtime.decoding import CutValue
-from recado.runtime.metrics import RECORDS, SKIPPED_OFFSETS, count
+from recado.runtime.metrics import RECORDS, count
 from recado.store import failures, receipts, trace
 from recado.store.sql import Tx
-
-log = structlog.get_logger()
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,25 +106,3 @@ def _failure(failure_id: str, rejected: Reject, prefix: str) -> NewFailure:
 
 def _encoded(value: bytes | None) -> str | None:
     return None if value is None else b64encode(value).decode()
-
-
-async def report_gap(
-    tx: Tx, group: str, topic: str, partition: int, wanted: int, first: int
-) -> None:
-    """Raise the alarm: in the log, in a metric and in the failed list."""
-    if wanted < first:
-        reason = f"Kafka deleted offsets {wanted} to {first - 1} before {group} had read them"
-    else:
-        reason = f"Kafka no longer reaches offset {wanted}; {group} starts again from {first}"
-    failure: NewFailure = {
-        "id": derive("gap", group, topic, partition, wanted),
-        "kind": "record",
-        "lane": failures.NO_LANE,
-        "payload": {},
-        "about": {"record": f"{topic}/{partition}/{wanted}"},
-        "cause": "skipped_offsets",
-        "reason": reason,
-    }
-    await failures.add(tx, [failure])
-    count(tx, SKIPPED_OFFSETS.labels(topic), max(1, first - wanted))
-    log.error("skipped offsets", topic=topic, partition=partition, reason=reason)

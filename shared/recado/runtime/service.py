@@ -23,7 +23,7 @@ from recado.runtime.lanes import Lane
 from recado.runtime.listen import listen
 from recado.runtime.logs import log_crash
 from recado.runtime.readiness import Readiness
-from recado.runtime.records import report_gap, waits_by_topic
+from recado.runtime.records import waits_by_topic
 from recado.runtime.runner import LaneRunner
 from recado.runtime.settings import Settings
 from recado.runtime.stalls import Stalls, Wait
@@ -83,12 +83,8 @@ class Service:
             for topic, waits in waits_by_topic(records).items():
                 self._heartbeat.meter.observe(queues[topic], waits)
 
-        async def on_gap(topic: str, partition: int, wanted: int, first: int) -> None:
-            where = (self.settings.group(name), topic, partition, wanted, first)
-            await self.transactions.run(lambda tx: report_gap(tx, *where))
-
         self._app.agent(channel, name=name)(agent)
-        bridge = Bridge(self.settings, name, topics, hand_over, on_gap, beat)
+        bridge = Bridge(self.settings, name, topics, hand_over, self.transactions, beat)
         self._supervise(partial(bridge.run, self.stopping))
 
     def breaker(self, group: str) -> Breaker:
