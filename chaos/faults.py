@@ -14,6 +14,12 @@ from recado_cli.services import SERVICES
 from tests.support.http import Reply
 
 SHORT_SECONDS = 15
+REFUSALS = [
+    ("dot", "554 Message rejected: Sending paused for this account."),
+    ("data", "550 5.4.5 Daily user sending limit exceeded."),
+    ("rcpt", "550 5.1.8 Access denied, bad outbound sender"),
+    ("dot", "454 Throttling failure: Daily message quota exceeded"),
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +51,7 @@ def plan(seed: int, seconds: float, *, short: bool) -> list[tuple[float, Fault]]
             Fault("postgres", "is being dumped", 4, _dump),
             Fault("smtp", "is down", 2, _smtp_down),
             Fault("smtp", "defers mail, and drops its replies", 3, _smtp_trouble),
+            Fault("smtp", "refuses our account", 4, partial(_smtp_refusal, *dice.choice(REFUSALS))),
             Fault("erp", "fails, hangs up and dawdles", 4, _erp_trouble),
             Fault("phones", "throttle, drop replies and repeat webhooks", 4, _phone_trouble),
             Fault("phones", "refuse our account in late statuses", 4, _phone_account_refused),
@@ -126,6 +133,13 @@ def _smtp_down(world: World) -> Iterator[None]:
     world.smtp.stop()
     yield
     world.smtp.start()
+
+
+@contextmanager
+def _smtp_refusal(stage: str, reply: str, world: World) -> Iterator[None]:
+    refusal = world.smtp.refuse(reply, at=stage)
+    yield
+    refusal.release()
 
 
 @contextmanager

@@ -114,3 +114,29 @@ def test_throttling_slows_the_lane_and_uses_no_tries(running, start):
     throttling.release()
     settle(running)
     assert states(running, sent) == ["sent"] * 25
+
+
+def test_replicas_share_the_rate_and_high_priority_goes_first(running, start):
+    """At this rate no token comes by itself, so the test hands them out."""
+    running.query("DELETE FROM limits RETURNING 1")
+    for _ in range(2):
+        start("?rate=0.0001")
+    before, ana = len(running.smtp.mails), person()
+    running.send(order([person() for _ in range(30)]))
+    wait_until(lambda: mails_waiting(running) == 29, 20)
+    running.send(event("password.forgotten", to=ana, reset_url="https://example.com/r"))
+    wait_until(lambda: mails_waiting(running) == 30, 20)
+    # One claim in ten serves the priorities in random order.
+    for given in range(1, 6):
+        running.query("UPDATE limits SET tokens = 1 RETURNING 1")
+        running.query("SELECT pg_notify('recado_wake', 'mail')")
+        wait_until(lambda given=given: mails_waiting(running) == 30 - given, 20)
+    assert len(running.smtp.mails) - before == 6
+    assert running.smtp.mails_to(ana["email"])
+
+
+def test_the_server_is_greeted_with_a_real_name_which_can_be_set(running, start):
+    start(RECADO_SMTP_EHLO_NAME="envios.example.com")
+    running.send(order(ana := person()))
+    [mail] = wait_until(lambda: running.smtp.mails_to(ana["email"]), 20)
+    assert mail.ehlo == "envios.example.com"

@@ -27,7 +27,11 @@ async def run(settings: Settings) -> None:
     async with (
         connect(settings) as db,
         Publisher(settings) as publisher,
-        SmtpPool(settings.smtp_url.get_secret_value(), settings.smtp_ca_file) as smtp,
+        SmtpPool(
+            settings.smtp_url.get_secret_value(),
+            settings.smtp_ca_file,
+            ehlo_name=settings.smtp_ehlo_name,
+        ) as smtp,
         CancelCheck(settings) as check,
     ):
         service = Service("notifier", settings, db)

@@ -43,7 +43,7 @@ def mail_lane(settings: Settings, service: Service, check: CancelCheck, smtp: Sm
             return letter
         if settings.shadow or task.payload["shadow"]:
             return SHADOW
-        outcome = await smtp.send(letter)
+        outcome = await smtp.send(letter, probe=task.probe)
         if isinstance(outcome, Done):
             return Done(outcome.detail, Acceptance(letter.recipient, letter.message_id))
         if isinstance(outcome, Failed) and isinstance(outcome.result, NoMailbox):
@@ -59,7 +59,8 @@ def mail_lane(settings: Settings, service: Service, check: CancelCheck, smtp: Sm
         settings.smtp_connections,
         partial(look_up, service.catalog, check, SharedEvents()),
     )
-    return Lane("mail", attempt, senders, lambda _: policy, prepare, _record)
+    rate = None if settings.shadow else smtp.rate
+    return Lane("mail", attempt, senders, lambda _: policy, prepare, _record, rate)
 
 
 async def _record(tx: Tx, attempts: Sequence[Settled]) -> None:
