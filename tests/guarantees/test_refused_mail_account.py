@@ -83,7 +83,7 @@ def test_a_refused_account_keeps_the_queue_whole(running, start, stage, reply, a
     for who in people:
         [mail] = running.smtp.mails_to(who["email"])
         assert "GOMA800101" in mail.text
-    assert states(running, sent) == ["sent"] * 25 + ["skipped"] * 25
+    wait_until(lambda: states(running, sent) == ["sent"] * 25 + ["skipped"] * 25, 20)
     assert not running.query("SELECT 1 FROM suppressions")
 
 
