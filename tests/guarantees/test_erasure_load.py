@@ -23,6 +23,8 @@ to: "{{ data.to }}"
 delay: 10d
 inbox: {title: "{{ data.lead.email | default('nadie') }}"}
 """
+GATHERED = LATER.replace("later", "gathered").replace("delay", "digest")
+FILES = shop.PROJECT | {"notifications/later.yaml": LATER, "notifications/gathered.yaml": GATHERED}
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +32,7 @@ def running(module_system):
     with FakeSmtp() as smtp:
         module_system.env["RECADO_SMTP_URL"], module_system.smtp = smtp.url, smtp
         module_system.migrate()
-        module_system.apply(shop.PROJECT | {"notifications/later.yaml": LATER})
+        module_system.apply(FILES)
         module_system.notifier = module_system.start("notifier")
         yield module_system
 
@@ -72,6 +74,7 @@ def test_an_erasure_and_the_mail_behind_it_go_while_pg_dump_runs(running):
     with subprocess.Popen(command, stdout=subprocess.PIPE) as dump:
         dump.stdout.read(1)
         try:
+            running.apply(FILES | {"notifications/new.yaml": LATER.replace("later", "new")})
             running.send(erasing(ana), order(beto), partition=0)
             wait_until(lambda: running.smtp.mails_to(beto["email"]), 15)
             settle(running)
@@ -143,6 +146,29 @@ def test_many_erasures_share_their_passes_over_the_pending_work(running):
     assert tables_quoting(running, *(each["email"] for each in leaving[::20])) == []
     sql = "DELETE FROM tasks WHERE about ->> 'to' = ANY(%s) RETURNING 1"
     assert len(running.query(sql, [each["id"] for each in staying])) == delays
+
+
+def test_shared_events_and_a_history_of_many_slices_are_scrubbed(running):
+    lead, team = person(name=f"Ana {uuid4().hex}"), [person() for _ in range(12)]
+    known(running, lead)
+    about = {"to": team, "lead": lead, "text": "x" * 20_000}
+    running.send(event("later", **about), event("gathered", **about))
+    running.query(
+        """INSERT INTO trace (event_id, service, notes)
+        SELECT n, 'test', json_build_array(json_build_object(
+            'what', %s::text, 'text', repeat('x', CASE WHEN n %% 500 = 0 THEN 1100000 ELSE 500 END))
+        )
+        FROM generate_series(1, 1500) AS n""",
+        f"Escribe a\n{lead['email'].upper()}",
+    )
+    settle(running)
+    running.send(erasing(lead))
+    settle(running)
+    assert tables_quoting(running, lead["name"], lead["email"]) == []
+
+    shop.end_timers(running)
+    wait_until(lambda: all(len(inbox(running, each)) == 2 for each in team))
+    assert running.query("SELECT reason FROM failures WHERE kind <> 'record'") == []
 
 
 def test_an_inbox_too_large_for_one_transaction_goes_in_pieces(running):

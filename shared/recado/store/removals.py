@@ -25,7 +25,8 @@ MOST = 10_000
 """Rows of one table in one transaction."""
 
 _PEOPLE = """json_to_recordset(:rows) AS e(n int, id text, key uuid, at timestamptz,
-    until timestamptz, labels text[], addresses text[], holders text[], conversations uuid[])"""
+    until timestamptz, labels text[], addresses text[], holders text[], conversations uuid[],
+    removes bool)"""
 _BACK_AT = "coalesce((SELECT back_at FROM erasures WHERE key = e.key), 'infinity')"
 _THEIR_DELIVERIES = "coalesce(recipient_id, lower(address)) = ANY(e.labels)"
 _OPENED = """ARRAY(
@@ -95,15 +96,16 @@ _UNUSED_CONVERSATIONS = text(f"""
             SELECT FROM messages WHERE conversation_id = c.id AND reason IS DISTINCT FROM :reason)
         OFFSET 0) AS c
 """)
-_DELETE = f"""
-    WITH theirs AS MATERIALIZED (
+_DELETE = """
+    {table}_found AS MATERIALIZED (
         SELECT e.n, found.ctid AS place
-        FROM {_PEOPLE}, LATERAL (SELECT ctid FROM {{table}} WHERE {{which}} OFFSET 0) AS found
-        LIMIT :most),
-    gone AS (
-        DELETE FROM {{table}} WHERE ctid = ANY(ARRAY(SELECT place FROM theirs)) RETURNING ctid)
-    SELECT n, count(*) FILTER (WHERE place IN (SELECT ctid FROM gone)), count(*)
-    FROM theirs GROUP BY n
+        FROM e, LATERAL (SELECT ctid FROM {table} WHERE {which} OFFSET 0) AS found LIMIT :most),
+    {table}_gone AS (
+        DELETE FROM {table} WHERE ctid = ANY(ARRAY(SELECT place FROM {table}_found)) RETURNING ctid)
+"""
+_COUNT = """
+    SELECT '{table}', n, count(gone.ctid), count(*)
+    FROM {table}_found LEFT JOIN {table}_gone AS gone ON gone.ctid = place GROUP BY n
 """
 _OWN_ROWS = {
     "notifications": f"recipient_id = e.id AND created_at < {_BACK_AT}",
@@ -129,7 +131,8 @@ _UNADDRESS = text(f"""
         SELECT e.n, found.* FROM {_PEOPLE}, LATERAL (
             SELECT id, address FROM deliveries
             WHERE {_THEIR_DELIVERIES} AND coalesce(recipient_id = e.id, true)
-              AND (created_at < e.until OR state <> 'pending' AND created_at < {_BACK_AT})
+              AND (created_at < e.until
+                   OR e.removes AND state <> 'pending' AND created_at < {_BACK_AT})
             OFFSET 0) AS found
         LIMIT :most),
     cleared AS (
@@ -156,21 +159,21 @@ async def remove(tx: Tx, erasures: Sequence[Erasure], *, first: bool) -> Removed
     people = _rows(erasures)
     for table in _INDEXED:
         await _withdraw(tx, table, erasures, removed, first=first)
-    # Their messages are what their queued work is found by, so those go last.
-    tables = _OWN_ROWS | (_CONVERSATION_ROWS if removed.complete else {})
     if not first:
         for n, id_ in await over_rows(tx, _UNUSED_CONVERSATIONS, people, reason=REASON):
             people[n]["conversations"].append(id_)
     conversations = [id_ for person in people for id_ in person["conversations"]]
     await _cancel_runs(tx, [row.run_id for row in await over_ids(tx, _RUNS, conversations)])
-    for table, which in tables.items():
-        whose = people if table in _OWN_ROWS or conversations else []
-        delete = text(_DELETE.format(table=table, which=which))
-        rows = await over_rows(tx, delete, whose, first=first, most=MOST)
-        for n, deleted, found in rows:
-            removed.counts[n][table] += deleted
-            removed.complete &= deleted == found
-        removed.complete &= sum(found for *_, found in rows) < MOST
+    # Their queued work is found by their messages, so those stay until it has all gone.
+    tables = _OWN_ROWS | (_CONVERSATION_ROWS if conversations and removed.complete else {})
+    deletes = ",".join(_DELETE.format(table=table, which=which) for table, which in tables.items())
+    counts = "UNION ALL".join(_COUNT.format(table=table) for table in tables)
+    delete = text(f"WITH e AS MATERIALIZED (SELECT * FROM {_PEOPLE}), {deletes} {counts}")
+    totals = Counter[str]()
+    for table, n, deleted, found in await over_rows(tx, delete, people, first=first, most=MOST):
+        removed.counts[n][table] += deleted
+        totals[table] += found
+        removed.complete &= deleted == found and totals[table] < MOST
     return removed
 
 
@@ -182,7 +185,7 @@ async def finish(tx: Tx, erasures: Sequence[Erasure]) -> tuple[list[Erasure], bo
     if not (await remove(tx, [each for each in erasures if each.removes], first=False)).complete:
         return list(erasures), False
     people = _rows(erasures)
-    removing = [row for row, each in zip(people, erasures, strict=True) if each.removes]
+    removing = [person for person in people if person["removes"]]
     known = list(erasures)
     for n, name, *addresses in await over_rows(tx, _FORGET_AGAIN, removing):
         person = known[n].person
@@ -239,6 +242,7 @@ def _rows(erasures: Sequence[Erasure]) -> list[dict[str, Any]]:
                 "addresses": addresses,
                 "holders": [id_, *(ADDRESS + mailbox(a) for a in given if "@" in a)],
                 "conversations": list(each.conversations),
+                "removes": each.removes,
             }
         )
     return rows

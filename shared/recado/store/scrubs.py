@@ -58,6 +58,13 @@ _WORK = {
     "digest_entries": _Place(
         ["digest_entries"], ["digest", "seq"], ["payload"], "created_at", _EVENT
     ),
+    "clear_orders": _Place(
+        ["clear_orders"],
+        ["id"],
+        ["payload"],
+        "coalesce((SELECT created_at FROM messages WHERE id = clear_orders.id), now())",
+        WORK_TIMES,
+    ),
     "tasks": _Place(
         ["tasks", "failures"],
         ["id"],
@@ -230,7 +237,7 @@ def _changes(place: _Place, rows: Sequence[_Row], people: Waiting) -> list[dict[
             if each.covers(row.stored_at, oldest(row.times))
             or (place.times is None and row.stored_at <= people.due_at)
         ]
-        if quoted and (
+        if (quoted and row.content) and (
             changed := {
                 column: clean
                 for column, value in zip(place.columns, row.content, strict=True)
