@@ -25,6 +25,18 @@ def test_events_are_recorded_as_the_json_that_would_be_sent():
     assert recorded.notified("alarm") == [{"data": {"n": 1}, "to": {"email": "ana@example.com"}}]
 
 
+async def test_a_high_priority_chooses_the_urgent_topic(monkeypatch):
+    topics = []
+    monkeypatch.setattr(client, "diversions", [lambda topic, _: topics.append(topic)])
+    client.publish("order.paid")
+    client.notify("reset", priority="high")
+    await client.anotify("reset", priority="high")
+    assert topics == ["events", "events-high", "events-high"]
+    with record() as recorded:
+        client.publish("password.forgotten", priority="high")
+    assert len(recorded.published("password.forgotten")) == 1
+
+
 def test_a_dispatch_takes_a_delay_a_queue_and_a_key():
     with record() as recorded:
         report.dispatch(date(2026, 12, 5))
@@ -48,6 +60,7 @@ async def test_jobs_run_synchronously_for_tests_even_inside_a_loop():
     ("mistake", "said"),
     [
         (lambda: client.publish(""), "has no `type`"),
+        (lambda: client.publish("a", priority="low"), "`normal` or `high`"),
         (lambda: client.publish("a", {"x": object()}), "can't be written as JSON"),
         (lambda: client.publish("a", "x" * 1_000_001), "over the limit"),
         (lambda: client.publish("a", time=datetime.fromisoformat("2026-12-05")), "UTC offset"),
