@@ -4,12 +4,14 @@ import asyncio
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import KafkaError
 
 from recado.messages.topics import ALL
 from recado.rules.queues import TOPIC_QUEUES, Backlog
+from recado.runtime.decoding import bound_decoding
 from recado.runtime.kafka import client_options, stop_client
 from recado.runtime.offsets import TIMEOUT, Offsets
 from recado.runtime.settings import Settings
@@ -33,6 +35,7 @@ async def _measure(
     settings: Settings, queue: str, unread: Mapping[TopicPartition, range]
 ) -> Backlog:
     """Leave out what Kafka has deleted, and look at the first record of each partition."""
+    bound_decoding()
     reader = AIOKafkaConsumer(**client_options(settings), max_partition_fetch_bytes=1024)
     oldest = now = time.time()
     try:
@@ -48,7 +51,8 @@ async def _measure(
                 unseen = {at for at, offsets in unread.items() if offsets}
                 for at in unseen:
                     reader.seek(at, unread[at].start)
-                while unseen and (fetched := await reader.getmany(*unseen, timeout_ms=1000)):
+                first_of = partial(reader.getmany, timeout_ms=1000, max_records=1)
+                while unseen and (fetched := await first_of(*unseen)):
                     unseen -= fetched.keys()
                     firsts = (records[0].timestamp / 1000 for records in fetched.values())
                     oldest = min([oldest, *(first for first in firsts if first > 0)])
