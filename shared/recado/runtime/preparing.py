@@ -1,5 +1,6 @@
 """Getting claimed tasks ready, with a bound on the payloads that a lane holds at once."""
 
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,12 +12,16 @@ from recado.store.sql import Tx
 from recado.store.tasks import MOST_CLAIMED_BYTES, Task
 from recado.store.versions import NothingApplied
 
+# A lane that keeps up with the one that feeds it would otherwise load a parcel for each few tasks.
+_KEPT_FOR = 5.0
+
 
 class Preparer:
     def __init__(self, lane: Lane) -> None:
         self._lane = lane
         self._held: dict[str, Task] = {}
         self._parcels: dict[str, dict[str, Any]] = {}
+        self._needed_at = 0.0
         self.most: int | None = None
         """While bytes cut the claims short, how many tasks are worth measuring for the next."""
 
@@ -42,7 +47,12 @@ class Preparer:
                 raise ValueError(f"its payload can't be read: {task.unreadable}")
         needed = {task.parcel for task in claimed if task.parcel}
         wanted = needed.union(task.parcel for task in self._held.values() if task.parcel)
-        self._parcels = {id_: self._parcels[id_] for id_ in wanted & self._parcels.keys()}
+        is_recent = time.monotonic() - self._needed_at < _KEPT_FOR
+        if needed or not is_recent:
+            kept = wanted & self._parcels.keys() if is_recent or self._held else ()
+            self._parcels = {id_: self._parcels[id_] for id_ in kept}
+        if needed:
+            self._needed_at = time.monotonic()
         self._parcels |= await parcels.load(tx, list(needed - self._parcels.keys()))
         for task in claimed:
             if task.parcel:
