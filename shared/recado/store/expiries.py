@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import fields
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from sqlalchemy import text
 
@@ -74,8 +74,12 @@ async def save(tx: Tx, items: Collection[Item], secrets: Collection[str], *, new
     """Write locked items. After `news`, nothing fires until the watermark has passed this time."""
     resting = (at_rest(item, secrets) for item in items)
     rows = [
-        {name: getattr(item, name) for name in _FIELDS}
-        | {"stage": f"{item.stage.total_seconds()} seconds"}
+        {name: getattr(item, name) for name in _FIELDS} | {"stage": _interval(item.stage)}
         for item in resting
     ]
     await over_rows(tx, _SAVE, rows, news=news)
+
+
+def _interval(span: timedelta) -> str:
+    """With its days apart, since Postgres 14 reads no more than 68 years' worth of seconds."""
+    return f"{span.days} days +{span.seconds}.{span.microseconds:06} seconds"
