@@ -17,6 +17,7 @@ from recado.runtime.heartbeat import repeating
 from recado.runtime.kafka import KafkaUnavailable
 from recado.runtime.lag import topic_backlogs
 from recado.runtime.offsets import Offsets
+from recado.runtime.postgres import UnsuitableDatabase
 from recado.runtime.settings import Settings
 from recado.store import monitoring
 
@@ -47,7 +48,7 @@ async def _sample(settings: Settings, db: AsyncEngine, offsets: Offsets) -> None
             lanes = await monitoring.lane_backlogs(tx)
             causes, pauses = await monitoring.causes(tx), await monitoring.pauses(tx)
             await monitoring.save_backlogs(tx, [*topics, *lanes])
-    except DatabaseError:
+    except (*DatabaseError, UnsuitableDatabase):
         lanes, causes, pauses = [], [], []
         metrics.REACHABLE.labels("postgres").set(0)
     else:
