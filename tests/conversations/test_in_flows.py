@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from recado.definitions import read_folder
+from recado.messages.ids import derive
 from recado_cli.commands.init import EXAMPLES
 from tests.support.phones import FakeProviders
 from tests.support.runs import run_when, runs_of
@@ -60,6 +61,30 @@ steps:
       a: {call: {http: {connection: erp, path: /orders}}}
       b: {question: {ask: {to: "{{ trigger.data.phone }}", template: survey}}}
       c: {broken: {set: {x: "{{ trigger.data.missing }}"}}}
+""",
+    "notifications/echo.yaml": """
+event: echo.heard
+to: 9001
+inbox: {title: Eco}
+outcomes: [delivered]
+""",
+    "flows/by-outcome.yaml": """
+trigger: {event: notification.delivered, if: trigger.subject == "echo"}
+steps: {again: {notify: {name: echo}}}
+""",
+    "flows/by-status.yaml": """
+trigger:
+  event: [status.looped, whatsapp.message_status]
+  if: trigger.data.phone == "+5511987659001"
+steps: {again: {sms: {to: "{{ trigger.data.phone }}", text: Eco}}}
+""",
+    "flows/by-handover.yaml": """
+trigger:
+  event: [handover.looped, whatsapp.conversation_assigned]
+  if: trigger.data.phone == "+5511987659002"
+steps:
+  open: {if: trigger.type == "handover.looped", sms: {to: "{{ trigger.data.phone }}", text: Oi}}
+  again: {conversation: {assign: "{{ run.id }}", to: "{{ trigger.data.phone }}"}}
 """,
     "flows/farewell.yaml": """
 steps:
@@ -311,3 +336,21 @@ def test_a_run_that_fails_before_its_first_step_is_listed_without_one(crm):
     run = run_when(crm, happen(crm, "order.created"), "failed")
     about = crm.scalar("SELECT about FROM failures WHERE id = %s", run["id"])
     assert about == {"flow": "order-payment", "run": run["id"]}
+
+
+@pytest.mark.parametrize(
+    ("event_type", "phone"),
+    [
+        ("echo.heard", None),
+        ("handover.looped", "+5511987659002"),
+    ],
+)
+def test_a_loop_through_outcomes_statuses_or_handovers_counts_towards_its_first_event(
+    crm, event_type, phone
+):
+    sent = event(event_type, phone=phone)
+    nearly_all = "INSERT INTO run_counts (origin, runs) VALUES (%s, 9997)"
+    crm.query(nearly_all, derive(sent["source"], sent["id"]))
+    crm.send(sent)
+    listed = "SELECT cause FROM failures WHERE event_id = %s"
+    assert wait_until(lambda: crm.query(listed, sent["id"])) == [{"cause": "too_many_runs"}]

@@ -7,6 +7,7 @@ from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter, field_validat
 
 from recado.messages.cancels import CancelOn
 from recado.messages.commands import Id
+from recado.messages.events import Lineage
 
 ERASED = "[erased]"
 """What stands in the place of an erased person's details."""
@@ -104,6 +105,8 @@ class Send(BaseModel, frozen=True):
     """With it, the recipient's preferences are checked before each attempt."""
     event_id: str | None = None
     source: str | None = None
+    lineage: Lineage = {}
+    """For the events of its statuses."""
     about: dict[str, Any] = {}
     secrets: list[str] = []
     """Values in the content that the stored copy of the message must mask."""

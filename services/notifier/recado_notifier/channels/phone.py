@@ -76,6 +76,7 @@ def write_send(task: Task, to: Addressee) -> Send | Failed:
         recipient_id=to.recipient.id,
         given=phone_details(Recipient(**task.payload["recipient"])),
         as_of=to.event.as_of,
+        lineage=to.event.lineage,
         cancel_on=task.context.cancels.cancellable,
         choosable=Choosable(
             notification=notification.stored_as,

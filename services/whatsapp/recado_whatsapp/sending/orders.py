@@ -90,6 +90,7 @@ def row_of(send: Send, conversation_id: str) -> dict[str, Any]:
         "origin": send.origin,
         "state": "pending",
         "content": content,
+        "lineage": send.lineage or None,
         "resend": again if content == clear else None,
         "event_id": send.event_id,
         "source": send.source,

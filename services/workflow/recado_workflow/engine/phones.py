@@ -64,6 +64,7 @@ def begin_message(visit: Visit) -> Exit | None:
         choosable=Choosable(notification=f"flow:{run.flow}"),
         event_id=run.event_id,
         source=run.source,
+        lineage=run.lineage,
         about=about,
         secrets=masking.copied_secrets(turn, content.model_dump()),
         step=StepRef(run=run.id, visit=visit.strand.visit),
