@@ -59,6 +59,14 @@ def test_each_fault_is_told_once_with_what_to_do(changes, level, words):
     assert (finding.level, words in finding.says, bool(finding.action)) == (level, True, True)
 
 
+def test_an_api_that_cannot_take_metas_webhooks_is_told_only_while_meta_sends():
+    sending = replica("whatsapp", serves=["meta/sending"])
+    [finding] = findings(replace(WELL, replicas=[*ALL, sending]))
+    assert "RECADO_META_APP_SECRET" in finding.action
+    signed = [replace(each, serves=[*each.serves, "meta/webhooks"]) for each in ALL]
+    assert findings(replace(WELL, replicas=[*signed, sending])) == []
+
+
 def test_ticks_that_nobody_consumes_are_told():
     silent = [replace(each, alive=each.service != "workflow") for each in ALL]
     gone, unheard = findings(replace(WELL, replicas=silent))

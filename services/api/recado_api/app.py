@@ -9,6 +9,7 @@ from fastapi import FastAPI
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
+from recado.rules.queues import META_WEBHOOKS
 from recado.runtime.database import connect
 from recado.runtime.health import Health
 from recado.runtime.heartbeat import Heartbeat
@@ -52,6 +53,8 @@ async def run(settings: Settings) -> None:
         async with pages.running(), serving(measured(app), settings), hub.running():
             await readiness.wait(stopping)
             heartbeat = Heartbeat("api", settings, db, Health(settings.stuck_after))
+            if settings.meta_app_secret:
+                heartbeat.serves.add(META_WEBHOOKS)
             async with heartbeat.beating(), sampling(settings, db):
                 log.info("started")
                 await stopping.wait()

@@ -13,6 +13,7 @@ from recado.messages.whatsapp import (
     WhatsappCommand,
 )
 from recado.rules.breakers import kind_of
+from recado.rules.outcomes import Down
 from recado.runtime.bridge import Record
 from recado.runtime.commands import read_commands
 from recado.runtime.metrics import RECORDS, count
@@ -25,15 +26,20 @@ from recado_whatsapp.conversations import store
 from recado_whatsapp.effects import Effects
 from recado_whatsapp.receiving import statuses
 from recado_whatsapp.receiving.replies import take_replies
-from recado_whatsapp.sending import orders
+from recado_whatsapp.sending import orders, refusals
 
 _Item = tuple[Record, WhatsappCommand]
 
 
 async def obey(service: Service, records: Sequence[Record]) -> None:
     items = await read_commands(service, WHATSAPP_COMMAND, records)
-    work, set_aside = partial(_take, service), partial(_set_aside, service)
+    lanes: dict[str, Down | None] = {}
+    work, set_aside = partial(_take, service, lanes), partial(_set_aside, service)
     await service.breaker(service.name).run_batch(items, work, set_aside, _kind)
+    # Apart, since a claim locks its lane before the conversations. Should a crash lose this, the
+    # next refusal pauses the lane, and the end of the probe's wait resumes it.
+    if lanes:
+        await service.transactions.run(partial(refusals.tell_lanes, news=lanes))
 
 
 def _kind(item: _Item) -> str:
@@ -43,7 +49,9 @@ def _kind(item: _Item) -> str:
     return type(command.update).__name__
 
 
-async def _take(service: Service, tx: Tx, items: Sequence[_Item]) -> None:
+async def _take(
+    service: Service, lanes: dict[str, Down | None], tx: Tx, items: Sequence[_Item]
+) -> None:
     present = await service.catalog.present(tx)
     erased = await _to_erased(tx, items)
     await store.take_turn(tx)
@@ -64,6 +72,7 @@ async def _take(service: Service, tx: Tx, items: Sequence[_Item]) -> None:
     await orders.drop_erased(tx, [send for send in sends if send.id in erased], effects)
     await orders.accept(tx, present, [send for send in sends if send.id not in erased], effects)
     await effects.write(tx)
+    lanes.update(effects.lanes)
     count(tx, RECORDS.labels("new"), len(new))
     count(tx, RECORDS.labels("duplicate"), len(recent) - len(new))
     count(tx, RECORDS.labels("too_old"), len(items) - len(recent))

@@ -5,11 +5,12 @@ from datetime import datetime
 
 from recado.messages.whatsapp import Send
 from recado.rules.conversations import Conversation
+from recado.rules.outcomes import Down
 from recado.rules.runs import Signal
 from recado.rules.tasks import NewFailure, NewTask
 from recado.store import failures, signals, suppressions, tasks, trace
 from recado.store.sql import Tx
-from recado_whatsapp.conversations import messages
+from recado_whatsapp.conversations import clear_orders, messages
 from recado_whatsapp.conversations.messages import Message
 from recado_whatsapp.conversations.people import names_of
 
@@ -19,6 +20,12 @@ class Effects:
     now: datetime
     changed: dict[str, Message] = field(default_factory=dict)
     queued: list[NewTask] = field(default_factory=list)
+    put_back: list[Message] = field(default_factory=list)
+    """Those whose task in `queued` takes the place of one that has ended."""
+    reported: list[Message] = field(default_factory=list)
+    """Those whose state a status gave or confirmed."""
+    lanes: dict[str, Down | None] = field(default_factory=dict)
+    """What statuses said of each lane. `write` leaves this out: see `refusals.tell_lanes`."""
     unlisted: list[str] = field(default_factory=list)
     listed: list[NewFailure] = field(default_factory=list)
     told: list[Signal] = field(default_factory=list)
@@ -56,6 +63,8 @@ class Effects:
         await failures.unlist(tx, self.unlisted)
         await failures.add(tx, self.listed)
         await tasks.add(tx, self.queued)
+        await messages.restore_tasks(tx, self.put_back)
+        await clear_orders.release(tx, self.changed.values(), self.reported)
         await signals.send(tx, self.told)
         await suppressions.save(tx, self.words)
         await trace.append(tx, "whatsapp", self.traced)

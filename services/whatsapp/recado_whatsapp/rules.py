@@ -22,6 +22,11 @@ def progress(state: str) -> int:
     return _PROGRESS.get(state, 0)
 
 
+def proves_account(channel: str, state: str) -> bool:
+    """Whether our account was let through. A carrier may still refuse it once an SMS is `sent`."""
+    return state in STATUSES and (channel, state) != ("sms", "sent")
+
+
 def run_of(send: Send) -> str | None:
     return send.step.run if send.step and send.origin == "flow" else None
 

@@ -23,6 +23,9 @@ READERS = {
 }
 """The topics of each group. A group's name begins with its service's."""
 
+META_SENDING, META_WEBHOOKS = "meta/sending", "meta/webhooks"
+"""What a replica says it serves, besides its queues, when it has the settings for it."""
+
 
 @dataclass(frozen=True, slots=True)
 class Backlog:

@@ -108,6 +108,9 @@ class Service:
         self._families[prefix] = lane_named
         self._heartbeat.serves.add(family(prefix))
 
+    def report_serving(self, name: str) -> None:
+        self._heartbeat.serves.add(name)
+
     def every(self, seconds: float, name: str, work: Callable[[], Awaitable[object]]) -> None:
         """Do the work now, and again so long after each time, even if it raised."""
 

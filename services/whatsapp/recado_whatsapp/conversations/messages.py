@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, TypedDict
 
 from sqlalchemy import text
 
@@ -12,6 +12,20 @@ from recado.rules.delivery import State
 from recado.rules.phone_content import choices
 from recado.store import deliveries
 from recado.store.sql import Tx, over_ids, over_rows
+
+
+class Handover(TypedDict, total=False):
+    """What it takes to queue a message again after its provider has accepted it."""
+
+    seq: int
+    tries: int
+    expires_at: str
+    step: bool
+    answer_within: float
+    probe: bool
+    """Its lane is paused until its status comes."""
+    refused: list[str]
+    """The provider's ids for the latest attempts that it turned away."""
 
 
 @dataclass(slots=True)
@@ -33,8 +47,14 @@ class Message:
     source: str | None
     created_at: datetime
     updated_at: datetime
-    queued: bool
-    """It has a task, whose lane will act on whatever a status says."""
+    handover: Handover
+    task: Handover | None
+    """The `seq`, `tries` and `expires_at` of its task."""
+
+    @property
+    def queued(self) -> bool:
+        """It has a task, whose lane will act on whatever a status says."""
+        return self.task is not None
 
 
 _ADD = text("""
@@ -47,8 +67,9 @@ _ADD = text("""
 """)
 _LOAD = text("""
     SELECT id, conversation_id, channel, state, provider, provider_id, reason, error, resend,
-           throttles, event_id, source, created_at, updated_at,
-           EXISTS (SELECT FROM tasks WHERE id = m.id)
+           throttles, event_id, source, created_at, updated_at, coalesce(handover, '{}'),
+           (SELECT json_build_object('seq', seq, 'tries', tries, 'expires_at', expires_at)
+            FROM tasks WHERE id = m.id)
     FROM messages m WHERE id = ANY(:ids) AND direction = 'out'
 """)
 _OURS = text("""
@@ -73,12 +94,19 @@ _MOVE = text("""
 _SAVE = text("""
     UPDATE messages m
     SET state = r.state, provider = r.provider, provider_id = r.provider_id, reason = r.reason,
-        error = r.error, resend = r.resend, throttles = r.throttles,
+        error = r.error, resend = r.resend, throttles = r.throttles, handover = r.handover,
         updated_at = CASE WHEN m.state = r.state THEN m.updated_at ELSE now() END
     FROM json_to_recordset(:rows) AS r(
         id uuid, state text, provider text, provider_id text, reason text, error json,
-        resend json, throttles int)
+        resend json, throttles int, handover json)
     WHERE m.id = r.id
+""")
+_RESTORE = text("""
+    UPDATE tasks t SET seq = coalesce(r.seq, t.seq), tries = coalesce(r.tries, 0),
+        reason = r.reason, expires_at = coalesce(r.expires_at, t.expires_at)
+    FROM json_to_recordset(:rows)
+        AS r(id uuid, reason text, seq bigint, tries int, expires_at timestamptz)
+    WHERE t.id = r.id
 """)
 
 
@@ -110,3 +138,10 @@ async def save(tx: Tx, messages: Collection[Message]) -> None:
     ordered = sorted(messages, key=lambda message: message.id)
     await over_rows(tx, _SAVE, ordered)
     await deliveries.update(tx, ordered)
+
+
+async def restore_tasks(tx: Tx, messages: Sequence[Message]) -> None:
+    """Give their new tasks the place, the tries and the expiry of those that ended."""
+    await over_rows(
+        tx, _RESTORE, [{"id": m.id, "reason": m.reason, **m.handover} for m in messages]
+    )

@@ -19,6 +19,11 @@ class Fault:
     seconds: float = 0
     """How long to slow down for."""
 
+    @property
+    def passes(self) -> bool:
+        """It is about our account or our pace, so the same message can go later."""
+        return self.kind in ("operator", "slow_sender", "slow_recipient")
+
 
 _REFUSED = Fault("permanent", "refused")
 _SERVER = Fault("retry", "provider")
@@ -36,7 +41,11 @@ _CODES: dict[Provider, dict[tuple[int, ...], Fault]] = {
             "operator", "credentials", "RECADO_META_TOKEN needs whatsapp_business_messaging"
         ),
         (33, 133010, 131045): Fault("operator", "account", "check RECADO_META_PHONE_NUMBER_ID"),
-        (368, 131031, 131042, 131048, 131064): Fault(
+        (131042,): Fault("operator", "account", "check the payment method in WhatsApp Manager"),
+        (131037,): Fault(
+            "operator", "account", "have the number's display name approved in WhatsApp Manager"
+        ),
+        (368, 131031, 131048, 131064): Fault(
             "operator", "account", "see the account in WhatsApp Manager"
         ),
         (130429,): Fault("slow_sender", "throttled", seconds=1),
@@ -59,11 +68,19 @@ _CODES: dict[Provider, dict[tuple[int, ...], Fault]] = {
             "credentials",
             "check RECADO_TWILIO_ACCOUNT_SID and RECADO_TWILIO_AUTH_TOKEN",
         ),
-        (21212, 21606): Fault("operator", "account", "check RECADO_TWILIO_SMS_FROM"),
+        (21212, 21606, 21616, 21659, 21660): Fault(
+            "operator", "account", "check RECADO_TWILIO_SMS_FROM"
+        ),
         (21609,): Fault("operator", "account", "Twilio must be able to reach RECADO_PUBLIC_URL"),
         (63007,): Fault("operator", "account", "check RECADO_TWILIO_WHATSAPP_FROM"),
         (63038,): Fault("operator", "account", "the account has reached its daily limit"),
-        (20429, 63018, 30001): Fault("slow_sender", "throttled", seconds=1),
+        (20010, 30002): Fault(
+            "operator", "account", "see the account's status and balance in the Twilio Console"
+        ),
+        (20429, 63018): Fault("slow_sender", "throttled", seconds=1),
+        (21611, 30001): Fault(
+            "slow_sender", "throttled", "Twilio's queue is full: lower the rate, or add senders", 5
+        ),
         (20500,): Fault("unknown", "provider"),
         (20503, 30008): _SERVER,
         (30003,): Fault("retry", "unreachable"),

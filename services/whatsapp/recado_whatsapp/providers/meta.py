@@ -1,6 +1,7 @@
 """WhatsApp through Meta's Cloud API."""
 
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from typing import Any
 
 from pydantic_core import to_json
@@ -29,7 +30,9 @@ class Meta:
         self.secrets: Sequence[str] = [token]
         self.missing: Sequence[str] = unset(meta_token=token, meta_phone_number_id=number)
 
-    def request(self, message_id: str, to: Party, content: Content) -> bytes:
+    def request(
+        self, message_id: str, to: Party, content: Content, expires_in: timedelta | None
+    ) -> bytes:
         return to_json(
             {
                 "messaging_product": "whatsapp",

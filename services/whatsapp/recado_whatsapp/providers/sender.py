@@ -4,6 +4,7 @@ import asyncio
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any, Protocol
 
 import aiohttp
@@ -43,7 +44,9 @@ class Api(Protocol):
     missing: Sequence[str]
     """The settings that it can't work without, and lacks."""
 
-    def request(self, message_id: str, to: Party, content: Content) -> bytes: ...
+    def request(
+        self, message_id: str, to: Party, content: Content, expires_in: timedelta | None
+    ) -> bytes: ...
 
     def read(self, reply: Any, to: Party) -> Accepted | Refused:
         """Raises `LookupError`, `TypeError` or `ValueError` for a reply of another shape."""
@@ -67,21 +70,25 @@ class Sender:
         by_twilio = (self.name, self.channel) == ("twilio", "whatsapp")
         return bool(by_twilio and content.text and content.media and content.media.kind != "image")
 
-    async def send(self, message_id: str, to: Party, content: Content) -> Outcome:
+    async def send(
+        self, message_id: str, to: Party, content: Content, expires_in: timedelta | None = None
+    ) -> Outcome:
         """`content` is a template or free-form; `Done.result` is an `Accepted`."""
-        outcome = await self._ask(message_id, to, content)
+        outcome = await self._ask(message_id, to, content, expires_in)
         code = outcome.result["code"] if isinstance(outcome, Failed) and outcome.result else None
         if code in _WRONG_PARAMETERS and content.template and content.buttons:
             # The template may lack these buttons. A tap on one of its own is read by its title.
-            return await self._ask(message_id, to, Content(template=content.template))
+            return await self._ask(message_id, to, Content(template=content.template), expires_in)
         return outcome
 
-    async def _ask(self, message_id: str, to: Party, content: Content) -> Outcome:
+    async def _ask(
+        self, message_id: str, to: Party, content: Content, expires_in: timedelta | None
+    ) -> Outcome:
         provider = self.name.title()
         if self.api.missing:
             return Down(f"{provider} isn't set up: set {', '.join(self.api.missing)}")
         try:
-            request = self.api.request(message_id, to, fit(content, self.channel))
+            request = self.api.request(message_id, to, fit(content, self.channel), expires_in)
         except BadInput as error:
             return Failed(str(error), "content")
         try:

@@ -3,6 +3,7 @@
 import re
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from typing import Any
 from urllib.parse import urlencode
 
@@ -14,6 +15,8 @@ from recado_whatsapp.settings import Settings
 
 # Unless the fragment asks, Twilio drops a status that the api answered with a 5xx.
 _RETRIES = "#rc=5&rp=ct,rt,5xx"
+# The longest is also Twilio's default. It advises against five seconds or less.
+_SHORTEST_VALIDITY, _LONGEST_VALIDITY = 6, 36000
 
 
 class Twilio:
@@ -40,13 +43,17 @@ class Twilio:
             public_url=self._webhook,  # Without it, no status or reply arrives, and so no STOP.
         )
 
-    def request(self, message_id: str, to: Party, content: Content) -> bytes:
+    def request(
+        self, message_id: str, to: Party, content: Content, expires_in: timedelta | None
+    ) -> bytes:
         form = {"To": f"{self._scheme}{international(to.phone) if to.phone else to.user_id}"}
         if re.fullmatch("MG[0-9a-f]{32}", self._sender):
             form["MessagingServiceSid"] = self._sender
         else:
             form["From"] = self._scheme + self._sender
         form["StatusCallback"] = f"{self._webhook}?m={message_id}{_RETRIES}"
+        if expires_in is not None and (left := int(expires_in.total_seconds())) < _LONGEST_VALIDITY:
+            form["ValidityPeriod"] = str(max(left, _SHORTEST_VALIDITY))
         form |= _template(content.template) if content.template else _free_form(content)
         return urlencode(form).encode()
 

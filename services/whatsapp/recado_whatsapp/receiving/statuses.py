@@ -4,17 +4,19 @@ from collections.abc import Sequence
 
 from recado.messages.text import storable
 from recado.messages.whatsapp import Party, Provider, StatusChanged
-from recado.rules.conversations import announcement
+from recado.rules.conversations import Conversation, announcement
 from recado.rules.secrets import mask_text
 from recado.store import tasks
 from recado.store.sql import Tx
 from recado.store.tasks import Task
 from recado_whatsapp import rules
 from recado_whatsapp.conversations import messages, people, store
+from recado_whatsapp.conversations.clear_orders import AWAITING_STATUS
 from recado_whatsapp.conversations.messages import Message
 from recado_whatsapp.effects import Effects
 from recado_whatsapp.providers import classify
 from recado_whatsapp.receiving import early
+from recado_whatsapp.sending import refusals
 from recado_whatsapp.sending.late import fail_late
 
 
@@ -28,6 +30,7 @@ async def take_early_status(tx: Tx, task: Task) -> None:
     status = StatusChanged.model_validate(task.payload["status"])
     await take_statuses(tx, [(task.payload["provider"], status)], effects, last_reading=True)
     await effects.write(tx)
+    await refusals.tell_lanes(tx, effects.lanes)
 
 
 async def take_statuses(
@@ -53,7 +56,14 @@ async def take_statuses(
         if message.state in ("unknown", "failed"):
             (held if message.queued else effects.unlisted).append(message.id)
         if message.state != status.status:
-            _move(message, provider, status, effects)
+            await _take(tx, message, conversation, provider, status, effects)
+        if message.state != status.status:  # It was turned away, which is no failure.
+            continue
+        effects.reported.append(message)
+        if "probe" in message.handover and rules.proves_account(message.channel, message.state):
+            del message.handover["probe"]
+            effects.changed[message.id] = message
+            effects.lanes[message.channel] = None
         if message.state == "failed" and not message.queued:
             failed[message.id] = (message, conversation)
         data = {
@@ -73,6 +83,27 @@ async def take_statuses(
     await tasks.hasten(tx, held)
 
 
+async def _take(
+    tx: Tx,
+    message: Message,
+    conversation: Conversation,
+    provider: Provider,
+    status: StatusChanged,
+    effects: Effects,
+) -> None:
+    before = message.state
+    _move(message, provider, status)
+    if down := refusals.outage(message):
+        effects.lanes[message.channel] = down
+        message.handover.pop("probe", None)
+    if refusals.fault_of(message).passes and before in ("pending", *AWAITING_STATUS):
+        await refusals.turn_away(tx, message, conversation, effects, in_doubt=before == "unknown")
+    effects.changed[message.id] = message
+    effects.note(
+        message, "waiting" if message.state == "pending" else message.state, message.reason
+    )
+
+
 def _sighting(message: Message, status: StatusChanged) -> people.Sighting:
     """Only the user id is news: a status may be older than a change of number."""
     party = Party(user_id=status.recipient.user_id) if status.recipient else Party()
@@ -86,11 +117,12 @@ def _is_behind(message: Message, status: StatusChanged) -> bool:
         superseded = status.provider_id == message.provider_id
     else:
         superseded = message.provider_id not in (None, status.provider_id)
+    superseded = superseded or status.provider_id in message.handover.get("refused", ())
     behind = rules.progress(status.status) < rules.progress(message.state)
     return behind or (superseded and not arrived)
 
 
-def _move(message: Message, provider: Provider, status: StatusChanged, effects: Effects) -> None:
+def _move(message: Message, provider: Provider, status: StatusChanged) -> None:
     message.state = status.status
     message.provider, message.provider_id = provider, status.provider_id
     message.reason, message.error = f"{provider.title()} reported it as {status.status}", None
@@ -99,5 +131,3 @@ def _move(message: Message, provider: Provider, status: StatusChanged, effects: 
         advice = classify(provider, status.error_code).advice
         message.reason += f" with {status.error_code}: {words}" + (f" ({advice})" if advice else "")
         message.error = {"code": status.error_code, "payload": {"error": words}}
-    effects.changed[message.id] = message
-    effects.note(message, status.status, message.reason)

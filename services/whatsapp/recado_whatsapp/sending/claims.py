@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from recado.messages.whatsapp import Send
 from recado.rules import erasure
 from recado.rules.conversations import MARKETING, Conversation
+from recado.rules.delivery import ACCEPTED
 from recado.rules.directory import Directory
 from recado.rules.outcomes import Failed
 from recado.runtime.cancels import CancelCheck, Lookup
@@ -20,6 +21,7 @@ from recado_whatsapp.conversations import messages, people, questions, store
 from recado_whatsapp.conversations.messages import Message
 from recado_whatsapp.sending.addresses import brought_up_to_date
 from recado_whatsapp.sending.orders import sighting_of, task_of
+from recado_whatsapp.sending.refusals import is_turned_away
 
 
 @dataclass(slots=True)
@@ -67,6 +69,9 @@ async def prepare(
         if task.reason is None and message.state in ("unknown", "failed"):
             message.state, message.reason, message.error = "pending", None, None
             retried.append(message)
+        elif is_turned_away(message):
+            message.error = None
+            retried.append(message)
         if message.state == "pending":
             unsent.append(task.context)
     await messages.save(tx, retried)
@@ -75,13 +80,19 @@ async def prepare(
     await _readdress(tx, catalog, unsent, directory)
     # First, so that a run doesn't count as inside a conversation by a question yet to be asked.
     await _object(tx, [task.context for task in claimed], directory)
+    arrived = [task.context for task in claimed if _arrived_after_all(task.context.message)]
     asked = [
         {"id": c.send.id, "conversation_id": c.conversation.id, "seconds": c.send.answer_within}
         | dict(c.send.step)
-        for c in unsent
+        for c in (*unsent, *arrived)
         if c.send.step and c.send.answer_within is not None and not c.simulated
     ]
     await questions.open_(tx, asked)
+
+
+def _arrived_after_all(message: Message) -> bool:
+    """It was turned away, which closed its question, and then reported as delivered."""
+    return message.state in ACCEPTED and message.provider_id in message.handover.get("refused", ())
 
 
 async def _readdress(

@@ -1,7 +1,7 @@
 """The lanes to phones. A message that may have gone is never sent again unasked."""
 
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 
 from recado.messages.whatsapp import Content, Party
@@ -45,7 +45,9 @@ def phone_lane(
         if claim.simulated or sender is None:
             return _TEST_RUN if claim.send.simulate else SHADOW
         form = claim.error or _form(claim, task)
-        return await _send(sender, claim, form) if isinstance(form, Content) else form
+        if not isinstance(form, Content):
+            return form
+        return await _send(sender, claim, form, task.claimed_at)
 
     return Lane(
         name,
@@ -53,7 +55,7 @@ def phone_lane(
         settings.phone_senders,
         _policy,
         partial(prepare, service.catalog, check, shadow=settings.shadow),
-        partial(record, provider=sender.name if sender else None),
+        partial(record, provider=sender.name if sender else None, status_wait=settings.status_wait),
         sender.rate if sender and not settings.shadow else None,
     )
 
@@ -81,7 +83,7 @@ def _without_sending(claim: Claim, task: Task, status_wait: timedelta) -> Outcom
     return Later(doubt, left) if left > timedelta(0) else Unknown(doubt)
 
 
-async def _send(sender: Sender, claim: Claim, content: Content) -> Outcome:
+async def _send(sender: Sender, claim: Claim, content: Content, now: datetime) -> Outcome:
     conversation, send = claim.conversation, claim.send
     if send.channel == "whatsapp":
         to = Party(phone=conversation.wa_id or conversation.phone, user_id=conversation.user_id)
@@ -89,16 +91,17 @@ async def _send(sender: Sender, claim: Claim, content: Content) -> Outcome:
         to = Party(phone=conversation.phone)
     else:
         return Failed("an SMS needs a phone number, and only a user id is known", "bad_number")
+    left = send.too_late_at - now if send.too_late_at else None
     if apart := sender.drops_caption(content):
         content = content.model_copy(update={"media": None})
-    outcome = await sender.send(send.id, to, content)
+    outcome = await sender.send(send.id, to, content, left)
     claim.file_follows = apart and isinstance(outcome, Done | Unknown)
     closed = isinstance(outcome, Failed) and outcome.cause == rules.WINDOW_CLOSED
     template = rules.allowed_template(send, claim.no_marketing) if closed else None
     if isinstance(template, Skipped):
         return template
     if template and not content.template:
-        outcome = await sender.send(send.id, to, template)
+        outcome = await sender.send(send.id, to, template, left)
     if isinstance(outcome, Later):
         outcome = replace(outcome, after=rules.throttle_wait(claim.message.throttles))
     return outcome

@@ -47,7 +47,7 @@ async def fail_late(
 
 
 def _unretriable(message: Message) -> NewTask:
-    """Its secrets were dropped when the provider took it."""
+    """Its secrets aren't kept for the failed list once the provider has taken it."""
     return {
         "id": message.id,
         "kind": "delivery",

@@ -7,7 +7,14 @@ from babel.dates import format_timedelta
 
 from recado.messages.topics import JOB_QUEUES
 from recado.rules import jobs
-from recado.rules.queues import READERS, TOPIC_QUEUES, lane_of, topic_queue
+from recado.rules.queues import (
+    META_SENDING,
+    META_WEBHOOKS,
+    READERS,
+    TOPIC_QUEUES,
+    lane_of,
+    topic_queue,
+)
 from recado.rules.stalls import ACTIONS, Cause, Stall
 from recado_api.ops.overview.model import Finding, Level, Queue, State
 
@@ -87,6 +94,13 @@ def _replicas(state: State) -> Iterator[Finding]:
             says = f"The {replica.service} on {replica.host} is stuck: {', '.join(replica.stuck)}."
             action = "Look for a held lock in pg_stat_activity, then restart the replica."
             yield Finding("trouble", "heartbeats", says, action)
+    # An api of another version may not report what it serves.
+    sending = {replica.version for replica in alive if META_SENDING in replica.serves}
+    apis = [each for each in alive if each.service == "api" and each.version in sending]
+    if any(META_WEBHOOKS not in api.serves for api in apis):
+        says = "Messages go through Meta, and the api can't take their replies, STOPs or statuses."
+        action = "Set RECADO_META_APP_SECRET on every api replica."
+        yield Finding("trouble", "heartbeats", says, action)
     if len(versions := sorted({replica.version for replica in alive})) > 1:
         says = f"Versions {' and '.join(versions)} are running side by side."
         yield Finding("warning", "heartbeats", says, "Let the rollout finish, or roll it back.")
