@@ -182,6 +182,7 @@ RULES = {
 }
 
 NOT_PRUNED = {
+    "clear_orders": "the whatsapp service drops each within an hour",
     "tasks": "a task goes when it is done, or expires into the failed list",
     "parcels": "one goes with the last task or failure that shares it",
     "digest_events": "one goes with the last digest, task or failure that needs it",
