@@ -197,10 +197,9 @@ class Bridge:
                 async with asyncio.timeout(60):
                     fetched = await fetch(consumer, timeout_ms=1000)
             except NoOffsetForPartitionError as error:
-                await self._positions.start_over(consumer, error.args[0])
+                await self._positions.begin(consumer, error.args[0])
             except OffsetOutOfRangeError as error:
-                for partition, wanted in error.args[0].items():
-                    await self._positions.start_over(consumer, partition, wanted)
+                await self._positions.start_over(consumer, error.args[0])
             else:
                 return [record for records in fetched.values() for record in records]
 

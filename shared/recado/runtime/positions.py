@@ -5,7 +5,7 @@ what was lost: reading always goes on from Kafka's offset, or else from its firs
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 import structlog
@@ -52,37 +52,46 @@ class Positions:
         self._topic_ids = await topic_ids(consumer._client, self._topics)
         self._checked_at = time.monotonic()
 
+    async def begin(self, consumer: AIOKafkaConsumer, at: TopicPartition) -> None:
+        """The group has no offset here. All such partitions go together: each round is slow."""
+        others = list(consumer.assignment() - _consumed(consumer).keys() - {at})
+        committed = await consumer._coordinator.fetch_committed_offsets(others)
+        without = [at, *(each for each in others if each not in committed)]
+        await self.start_over(consumer, dict.fromkeys(without))
+
     async def start_over(
-        self, consumer: AIOKafkaConsumer, at: TopicPartition, wanted: int | None = None
+        self, consumer: AIOKafkaConsumer, wanted: Mapping[TopicPartition, int | None]
     ) -> None:
-        """Go to the first record, as the group has no offset or Kafka lacks the `wanted` one."""
-        # On a first start, the partitions come here one after another.
-        if wanted is not None or time.monotonic() - self._checked_at > 1:
-            await self.check_topics(consumer)
-        first = (await consumer.beginning_offsets([at]))[at]
-        here = Position(at.topic, at.partition, first, self._topic_ids[at.topic])
+        """Go to the partitions' first records. Each has the offset that Kafka lacks, or None."""
+        await self.check_topics(consumer)
+        firsts = await consumer.beginning_offsets(list(wanted))
+        starts = {
+            at: Position(at.topic, at.partition, firsts[at], self._topic_ids[at.topic])
+            for at in sorted(wanted)
+        }
 
         async def record(tx: Tx) -> None:
-            saved = await positions.load(tx, self._group, *at)
-            if saved and saved.topic_id and here.topic_id not in (None, saved.topic_id):
-                await self._report_new_topic(tx, here)
-            elif wanted is not None:
-                await self._report_gap(tx, here, wanted)
-            elif saved and saved.next_offset < first:
-                await self._report_gap(tx, here, saved.next_offset)
-            await positions.save(tx, self._group, [here])
+            copies = await positions.load(tx, self._group)
+            for at, here in starts.items():
+                saved = copies.get(at)
+                if saved and saved.topic_id and here.topic_id not in (None, saved.topic_id):
+                    await self._report_new_topic(tx, here)
+                elif (offset := wanted[at]) is not None:
+                    await self._report_gap(tx, here, offset)
+                elif saved and saved.next_offset < here.next_offset:
+                    await self._report_gap(tx, here, saved.next_offset)
+            await positions.save(tx, self._group, list(starts.values()))
 
         await self._transactions.run(record)
-        self._read_from[at] = here.topic_id
-        self._saved = {each for each in self._saved if (each.topic, each.partition) != at}
-        self._unsaved = {each for each in self._unsaved if (each.topic, each.partition) != at}
-        with suppress(IllegalStateError):  # It has gone to another replica.
-            consumer.seek(at, first)
+        self._saved, self._unsaved = set(), set()
+        for at, here in starts.items():
+            self._read_from[at] = here.topic_id
+            with suppress(IllegalStateError):  # It has gone to another replica.
+                consumer.seek(at, here.next_offset)
 
     async def note(self, consumer: AIOKafkaConsumer) -> None:
         """Once all that was fetched has been handled. It writes at most once a second."""
-        assignment = consumer._subscription.subscription.assignment
-        consumed = assignment.all_consumed_offsets() if assignment else {}
+        consumed = _consumed(consumer)
         if time.monotonic() - self._checked_at > _CHECK_EVERY:
             self._checked_at = time.monotonic()
             # One broker's silence is no reason to leave the group.
@@ -92,12 +101,11 @@ class Positions:
         self._read_from = {at: self._read_from.get(at, ids[at.topic]) for at in consumed}
         # A new topic that has already outgrown our position gives no error.
         if stale := [at for at, id_ in self._read_from.items() if id_ and id_ != ids[at.topic]]:
-            for at in stale:
-                await self.start_over(consumer, at)
+            await self.start_over(consumer, dict.fromkeys(stale))
             return
         now = {
-            Position(at.topic, at.partition, it.offset, ids[at.topic])
-            for at, it in consumed.items()
+            Position(at.topic, at.partition, offset, ids[at.topic])
+            for at, offset in consumed.items()
         }
         self._saved &= now
         self._unsaved = now - self._saved
@@ -126,6 +134,13 @@ class Positions:
         reason = f"{here.topic} was deleted and made anew; what {self._group} hadn't read is lost"
         failure_id = derive("new topic", self._group, here.topic_id or "")
         await _raise_alarm(tx, failure_id, here, here.next_offset, reason)
+
+
+def _consumed(consumer: AIOKafkaConsumer) -> dict[TopicPartition, int]:
+    """What a commit would write: the next offset of each partition that has one."""
+    assignment = consumer._subscription.subscription.assignment
+    consumed = assignment.all_consumed_offsets() if assignment else {}
+    return {at: each.offset for at, each in consumed.items()}
 
 
 async def _raise_alarm(tx: Tx, failure_id: str, here: Position, wanted: int, reason: str) -> None:

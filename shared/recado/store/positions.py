@@ -26,7 +26,7 @@ _SAVE = text("""
 """)
 _LOAD = text("""
     SELECT topic, partition, next_offset, topic_id FROM positions
-    WHERE consumer_group = :group AND topic = :topic AND partition = :partition
+    WHERE consumer_group = :group
 """)
 
 
@@ -34,7 +34,7 @@ async def save(tx: Tx, group: str, positions: Sequence[Position]) -> None:
     await over_rows(tx, _SAVE, positions, group=group)
 
 
-async def load(tx: Tx, group: str, topic: str, partition: int) -> Position | None:
-    which = {"group": group, "topic": topic, "partition": partition}
-    row = (await tx.execute(_LOAD, which)).first()
-    return Position(*row) if row else None
+async def load(tx: Tx, group: str) -> dict[tuple[str, int], Position]:
+    """By topic and partition."""
+    rows = await tx.execute(_LOAD, {"group": group})
+    return {(row.topic, row.partition): Position(*row) for row in rows}
