@@ -342,6 +342,7 @@ def test_a_run_that_fails_before_its_first_step_is_listed_without_one(crm):
     ("event_type", "phone"),
     [
         ("echo.heard", None),
+        ("status.looped", "+5511987659001"),
         ("handover.looped", "+5511987659002"),
     ],
 )

@@ -7,6 +7,7 @@ from typing import Any, TypedDict
 
 from sqlalchemy import text
 
+from recado.messages.events import Lineage
 from recado.messages.whatsapp import Channel, Choice, Content, Provider
 from recado.rules.delivery import State
 from recado.rules.phone_content import choices
@@ -47,6 +48,7 @@ class Message:
     source: str | None
     created_at: datetime
     updated_at: datetime
+    lineage: Lineage | None
     handover: Handover
     task: Handover | None
     """The `seq`, `tries` and `expires_at` of its task."""
@@ -59,15 +61,16 @@ class Message:
 
 _ADD = text("""
     INSERT INTO messages (id, conversation_id, channel, direction, origin, state, content,
-                          provider, provider_id, resend, event_id, source)
+                          provider, provider_id, resend, event_id, source, lineage)
     SELECT * FROM json_to_recordset(:rows) AS r(
         id uuid, conversation_id uuid, channel text, direction text, origin text, state text,
-        content json, provider text, provider_id text, resend json, event_id text, source text)
+        content json, provider text, provider_id text, resend json, event_id text, source text,
+        lineage json)
     ON CONFLICT DO NOTHING
 """)
 _LOAD = text("""
     SELECT id, conversation_id, channel, state, provider, provider_id, reason, error, resend,
-           throttles, event_id, source, created_at, updated_at, coalesce(handover, '{}'),
+           throttles, event_id, source, created_at, updated_at, lineage, coalesce(handover, '{}'),
            (SELECT json_build_object('seq', seq, 'tries', tries, 'expires_at', expires_at)
             FROM tasks WHERE id = m.id)
     FROM messages m WHERE id = ANY(:ids) AND direction = 'out'

@@ -66,6 +66,7 @@ async def take_statuses(
             effects.lanes[message.channel] = None
         if message.state == "failed" and not message.queued:
             failed[message.id] = (message, conversation)
+        lineage = message.lineage or {}
         data = {
             "channel": message.channel,
             "message_id": message.id,
@@ -75,7 +76,9 @@ async def take_statuses(
             "error": message.reason if status.status == "failed" else None,
         }
         effects.queued.append(
-            announcement(conversation, event_id(status), "message_status", status.at, data)
+            announcement(
+                conversation, event_id(status), "message_status", status.at, data, **lineage
+            )
         )
     for message, conversation in failed.values():
         if message.state == "failed":
