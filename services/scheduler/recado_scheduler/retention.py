@@ -188,6 +188,7 @@ NOT_PRUNED = {
     "digest_events": "one goes with the last digest, task or failure that needs it",
     "digest_messages": "one goes with its task or failure",
     "lanes": "at most one row for each destination",
+    "breakers": "at most one row for each consumer and lane",
     "lags": "one row for each group and topic",
     "positions": "one row for each group and partition",
     "installation": "one row",
