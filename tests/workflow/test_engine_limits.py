@@ -16,7 +16,8 @@ def each(step, items="trigger.data.items"):
 
 
 def test_a_run_that_goes_on_in_pieces_keeps_its_order_and_takes_no_step_twice():
-    world = World(each('{notify: {name: welcome, to: "{{ item }}"}}'))
+    data = '{text: "{{ trigger.data.text }}"}'
+    world = World(each(f'{{notify: {{name: welcome, to: "{{{{ item }}}}", data: {data}}}}}'))
     world.go(items=list(range(8)), text=BLOB)
     assert [event["data"]["to"] for event in world.emitted] == list(range(8))
     assert world.steps["each"] == [{"id": event["id"]} for event in world.emitted]
@@ -55,7 +56,7 @@ steps:
 @pytest.mark.parametrize(
     "step",
     [
-        "{notify: {name: welcome}}",
+        "{notify: {name: welcome}}, two: {sleep: 1s}",
         "{subflow: {flow: other}}",
         '{emit: {type: x, data: {n: "{{ item }}", all: "{{ trigger.data }}"}}}',
         '{http: {connection: erp, method: POST, path: /x, json: "{{ trigger.data }}"}}',
@@ -69,6 +70,19 @@ def test_a_thousand_copies_of_a_very_large_trigger_fail_before_the_first_is_made
     assert (world.emitted, world.calls) == ([], [])
 
 
+def test_a_thousand_notify_steps_share_a_very_large_trigger():
+    world = World(each("{notify: {name: welcome}}"))
+    world.go(items=list(range(1000)), text=BLOB)
+    assert (world.statuses, len(world.emitted)) == (["completed"], 1000)
+    assert world.run.state.passed_on < 2 * len(BLOB)
+
+
+def test_a_request_lists_the_secrets_that_shared_data_holds_under_another_name():
+    world = World(each('{set: {password: "{{ item }}"}}, two: {notify: {name: welcome}}'))
+    world.go(items=["primera", "segunda"], text=BLOB)
+    assert [event["recadosecrets"] for event in world.emitted] == ["primera", "primera segunda"]
+
+
 def test_a_wide_for_each_on_a_very_large_trigger_works_when_it_passes_on_little():
     world = World(each('{notify: {name: welcome, data: {n: "{{ item }}"}}}'))
     assert len(world.go(items=list(range(300)), text=BLOB).emitted) == 300
@@ -76,7 +90,9 @@ def test_a_wide_for_each_on_a_very_large_trigger_works_when_it_passes_on_little(
 
 def test_a_loop_that_keeps_passing_data_on_fails_at_the_limit(monkeypatch):
     monkeypatch.setattr(output, "MAX_PASSED_ON", 2_000_000)
-    world = World("steps: {again: {notify: {name: welcome}, next: again}}").go(text=BLOB)
+    world = World('steps: {again: {emit: {type: x, data: "{{ trigger.data }}"}, next: again}}').go(
+        text=BLOB
+    )
     assert (len(world.emitted), world.run.status) == (3, "failed")
     assert "only the data that it needs" in world.run.reason
 

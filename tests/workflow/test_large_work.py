@@ -40,7 +40,8 @@ steps:
   each:
     for_each:
       in: "{{ trigger.data.people }}"
-      steps: {tell: {notify: {name: hola, to: "{{ item }}"}}}
+      steps:
+        tell: {notify: {name: hola, to: "{{ item }}", data: {text: "{{ trigger.data.syllabus }}"}}}
 """,
     "flows/hydra.yaml": """
 trigger: {event: head.cut}

@@ -10,6 +10,8 @@ from recado.definitions import Project
 from recado.messages.events import Event, read_time
 from recado.messages.ids import derive
 from recado.messages.text import BadInput
+from recado.messages.topics import EVENTS
+from recado.rules import flow_requests, outbox
 from recado.rules.directory import Directory
 from recado.rules.runs import ACTIVE, Mode, Signal
 from recado.rules.sends import outbox_id
@@ -156,7 +158,7 @@ class Simulation(ABC):
         withdrawn = {*turn.withdrawn, *map(outbox_id, turn.withdrawn)}
         for task in turn.tasks:
             if task["id"] not in withdrawn:
-                self._perform(task)
+                self._perform(_as_published(task, run))
         self._withdraw(withdrawn)
         for change in turn.changes:
             if change.id not in withdrawn:
@@ -180,6 +182,14 @@ class Simulation(ABC):
             run.status, run.reason = "cancelled", cancel["value"]
             for child in self._children[run.id]:
                 self._post([{**cancel, "run_id": child, "value": "its parent was cancelled"}])
+
+
+def _as_published(task: NewTask, run: Run) -> NewTask:
+    """Nothing is stored here, so a `notify` that shares its data is an event like any other."""
+    if task["lane"] != flow_requests.LANE:
+        return task
+    request = flow_requests.request_in(flow_requests.joined(task["shared"], task["payload"]))
+    return outbox.message(task["id"], EVENTS, request, key=run.id)
 
 
 def report(task: NewTask, reply: Reply) -> Signal:

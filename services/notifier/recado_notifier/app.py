@@ -16,6 +16,7 @@ from recado_notifier.audiences.lane import fanout_lane
 from recado_notifier.channels.mail import mail_lane
 from recado_notifier.channels.phone import phone_lane
 from recado_notifier.channels.smtp import SmtpPool
+from recado_notifier.flow_requests import request_lane
 from recado_notifier.recipients.erasing import removal_lane, scrub_lane
 from recado_notifier.replan import piece_lane, replan_lane
 from recado_notifier.settings import Settings
@@ -40,6 +41,7 @@ async def run(settings: Settings) -> None:
         service.serve(phone_lane(settings, service.catalog, check))
         service.serve(replan_lane(service))
         service.serve(piece_lane(service))
+        service.serve(request_lane(service))
         service.serve(timer_lane(service, check))
         service.serve(fanout_lane(service))
         service.serve(removal_lane(erasure.LANE, service.transactions))

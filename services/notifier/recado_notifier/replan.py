@@ -7,6 +7,7 @@ from recado.definitions.content import event_scope
 from recado.messages.addresses import Recipient
 from recado.messages.events import event_from_json
 from recado.rules.cancels import cancellable_in
+from recado.rules.flow_requests import HEADING
 from recado.rules.outcomes import Outcome
 from recado.rules.secret_copies import mark_shared
 from recado.runtime.lanes import Lane, transactional_lane
@@ -42,6 +43,7 @@ async def _resume(service: Service, tx: Tx, task: Task) -> None:
     if notice := notice_again(present.project, name, event, notes):
         resume(notice, payload["piece"])
         notice.cancellable, notice.parcel = cancellable_in(payload), task.parcel
+        notice.heading = payload.get(HEADING)
         await carry_out(tx, present, [notice], shadow=payload["shadow"] or service.settings.shadow)
     entry: trace.Entry = {"event_id": event.id, "source": event.source, "notes": notes}
     await trace.append(tx, service.name, [entry])
@@ -60,6 +62,7 @@ async def _replan(service: Service, events: SharedEvents, tx: Tx, task: Task) ->
     notice.phone_defaults = present.project.app
     notice.cancellable, notice.whole = cancellable_in(payload), "recipient" not in payload
     notice.parcel, notice.digest_of = task.parcel, payload.get("digest_of")
+    notice.heading = payload.get(HEADING)
     if channel:
         notice.recipients, notice.channels = [Recipient(**payload["recipient"])], (channel,)
     elif "recipient" in payload:

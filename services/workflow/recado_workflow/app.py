@@ -16,6 +16,7 @@ from recado_workflow.history.shapes import Shapes
 from recado_workflow.jobs.lane import job_lane
 from recado_workflow.runs.agents import obey
 from recado_workflow.runs.orders import orders_lane
+from recado_workflow.runs.triggers import Triggers
 from recado_workflow.runs.urgent import urgent_intake
 from recado_workflow.settings import Settings
 
@@ -45,7 +46,8 @@ async def _run_everything(settings: Settings) -> None:
         )
         wake = partial(wake_answered, shapes=shapes, transactions=service.transactions)
         consume_events(service, Intake(service, take, wake), urgent_intake(service, take, wake))
-        service.consume([WORKFLOWS], partial(obey, service, watermark), group="workflow-runs")
+        advance = partial(obey, service, watermark, Triggers())
+        service.consume([WORKFLOWS], advance, group="workflow-runs")
         service.serve(orders_lane(service, shapes))
         service.serve(outbox_lane(publisher))
         service.serve(bundles_lane(publisher))

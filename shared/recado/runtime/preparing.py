@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+from recado.rules.flow_requests import joined
 from recado.runtime.database import is_outage
 from recado.runtime.lanes import Lane
 from recado.runtime.transactions import Failure
@@ -56,7 +57,7 @@ class Preparer:
         self._parcels |= await parcels.load(tx, list(needed - self._parcels.keys()))
         for task in claimed:
             if task.parcel:
-                task.payload = self._parcels[task.parcel] | task.payload
+                task.payload = joined(self._parcels[task.parcel], task.payload)
         if self._lane.prepare and claimed:
             await self._lane.prepare(tx, claimed)
 

@@ -7,6 +7,7 @@ from uuid import uuid4
 
 from sqlalchemy import text
 
+from recado.rules.flow_requests import HEADING
 from recado.rules.tasks import NewTask
 from recado.store.sql import Tx, over_ids, over_rows
 
@@ -33,7 +34,11 @@ async def pack(tx: Tx, tasks: Sequence[NewTask]) -> list[dict[str, Any]]:
     for task in tasks:
         row: dict[str, Any] = dict(task)
         shared = row.pop("shared", None)
-        if shared is not None and uses[id(shared)] <= _MOST_COPIES:
+        if (
+            shared is not None
+            and uses[id(shared)] <= _MOST_COPIES
+            and HEADING not in row["payload"]
+        ):
             row["payload"] = shared | task["payload"]
         elif shared is not None:
             if id(shared) not in parcels:

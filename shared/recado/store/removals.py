@@ -16,6 +16,7 @@ from recado.messages.events import AS_OF
 from recado.messages.topics import WHATSAPP
 from recado.rules.consent import ADDRESS, mailbox
 from recado.rules.erasure import REASON, Erasure, Person, oldest, tombstone
+from recado.rules.flow_requests import HEADING
 from recado.rules.runs import Signal
 from recado.store import signals
 from recado.store.sql import Tx, over_ids, over_rows
@@ -40,6 +41,7 @@ def event_times(event: str) -> str:
 
 WORK_TIMES = f"""{event_times("payload -> 'event'")}, {event_times("payload -> 'value'")},
     {event_times("payload -> 'run' -> 'trigger'")}, payload -> 'as_of',
+    {event_times(f"payload -> '{HEADING}'")},
     payload -> 'value' -> 'as_of'"""
 """The same for a task or a failure."""
 

@@ -19,6 +19,7 @@ from recado.messages.text import BadInput
 from recado.render.expressions import Scope
 from recado.rules.cancels import cancellable_in
 from recado.rules.conversations import not_asked_for
+from recado.rules.flow_requests import HEADING
 from recado.rules.phones import PhoneDefaults
 from recado.rules.tasks import NewTask
 from recado_notifier.rules.digest import Contents
@@ -68,6 +69,8 @@ class Notice:
     """By recipient's identity, the time that its delay comes `before`."""
     parcel: str | None = None
     """The parcel that has its event already, which its tasks then share."""
+    heading: dict[str, Any] | None = None
+    """The rest of its event, if that parcel has only the data."""
     digest_of: Contents | None = None
     """For a digest some of whose events are stored apart: its tasks then only refer to those."""
     stage: Stage = "if"
@@ -110,6 +113,8 @@ class Notice:
             shared |= {"event": heading, "digest_of": self.digest_of}
         elif not self.parcel:
             shared["event"] = self.scope.names["event"]
+        elif self.heading:
+            shared[HEADING] = self.heading
         if self.cancellable:
             shared["cancel_on"] = self.cancellable
         return shared

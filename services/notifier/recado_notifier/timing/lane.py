@@ -8,6 +8,7 @@ from recado.messages.addresses import Recipient
 from recado.messages.cancels import Cancellable
 from recado.messages.events import event_from_json
 from recado.rules.cancels import cancellable_in
+from recado.rules.flow_requests import HEADING
 from recado.rules.outcomes import Done, Later, Outcome, Skipped
 from recado.rules.retries import REPEATABLE
 from recado.rules.secret_copies import mark_shared
@@ -93,6 +94,7 @@ async def _release(
             notice.released_at, notice.group = due, payload.get("group")
             notice.cancellable = cancellable
             notice.parcel, notice.digest_of = task.parcel, contents
+            notice.heading = payload.get(HEADING)
             notices[payload["shadow"] or service.settings.shadow].append(notice)
     for shadow, released in notices.items():
         await carry_out(tx, present, released, shadow=shadow, budget=budget)

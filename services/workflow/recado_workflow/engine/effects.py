@@ -1,16 +1,19 @@
 """The steps that reach beyond the run. In test and shadow mode, they only pretend."""
 
+from datetime import timedelta
 from typing import Any
 
 from pydantic_core import to_json
 
 from recado.definitions.recipients import roles_in
-from recado.messages.events import NOTIFY, read_event
+from recado.messages.events import AS_OF, NOTIFY, read_event
 from recado.messages.topics import EVENTS, EVENTS_HIGH, PRIORITY
-from recado.rules import jobs, outbox
+from recado.rules import flow_requests, jobs, outbox
 from recado.rules.secrets import copied_attribute
+from recado.rules.tasks import PRIORITIES
 from recado_workflow.engine.cancels import cancel_on
 from recado_workflow.engine.masking import copied_secrets
+from recado_workflow.engine.shared_data import MOST_COPIED
 from recado_workflow.engine.starting import child_run, handed_down
 from recado_workflow.engine.state import Reply
 from recado_workflow.engine.turn import Exit, StepError, Visit
@@ -32,11 +35,57 @@ def notify(visit: Visit) -> Exit:
         asked["to"] = step.to.value(scope)
     if roles := roles_in(step.to):
         asked["roles"] = roles
+    turn = visit.turn
+    is_one_of_many = "item" in scope.names or turn.run.state.passed_on > MOST_COPIED
+    if is_one_of_many and not step.data and turn.shared_data.is_large:
+        return _notify_sharing(visit, step.name, asked)
     return publish(visit, NOTIFY, step.name, asked)
+
+
+def _notify_sharing(visit: Visit, name: str, asked: dict[str, Any]) -> Exit:
+    turn, run, shared = visit.turn, visit.turn.run, visit.turn.shared_data
+    size = len(shared.encoded)
+    heading = _event(visit, NOTIFY, name, asked | {"data": f"[left out: {size:,} bytes]"})
+    asked = {field: value for field, value in heading.pop("data").items() if field != "data"}
+    if held := shared.copies_of(run.state.secrets):
+        heading |= copied_attribute(sorted(held.union(copied_secrets(turn, visit.input))))
+    if shared.parcel is None:
+        dated = {field: heading[field] for field in ("type", "time", AS_OF)}
+        shared.parcel = {"event": dated | {"data": shared.data}}
+        turn.size += size
+        run.state.passed_on += size
+    if run.simulated:
+        return Exit({"id": visit.id}, status="simulated")
+    turn.tasks.append(
+        {
+            "id": visit.id,
+            "kind": "notification",
+            "lane": flow_requests.LANE,
+            "priority": PRIORITIES["high" if run.trigger.get(PRIORITY) == "high" else "normal"],
+            "payload": {flow_requests.HEADING: heading, "asked": asked, "place": len(turn.tasks)},
+            "shared": shared.parcel,
+            # So that they are claimed in the order of their steps.
+            "due_at": turn.now + timedelta(microseconds=len(turn.tasks)),
+            "event_id": visit.id,
+            "source": heading["source"],
+            "about": {"notification": name},
+        }
+    )
+    return Exit({"id": visit.id})
 
 
 def publish(visit: Visit, event_type: str, subject: str | None, data: Any) -> Exit:
     """The event commits with the run, so the step needn't wait for Kafka."""
+    turn, run = visit.turn, visit.turn.run
+    event = _event(visit, event_type, subject, data)
+    if run.simulated:
+        return Exit({"id": event["id"]}, status="simulated")
+    topic = EVENTS_HIGH if run.trigger.get(PRIORITY) == "high" else EVENTS
+    turn.tasks.append(outbox.message(event["id"], topic, event, key=run.id))
+    return Exit({"id": event["id"]})
+
+
+def _event(visit: Visit, event_type: str, subject: str | None, data: Any) -> dict[str, Any]:
     turn, run = visit.turn, visit.turn.run
     visit.input = {"type": event_type, **({"subject": subject} if subject else {}), "data": data}
     event = {
@@ -54,11 +103,7 @@ def publish(visit: Visit, event_type: str, subject: str | None, data: Any) -> Ex
         ways = [on.model_dump(mode="json", exclude_defaults=True) for on in cancel_on(run)]
         event["data"] = data | {"cancel_on": [ways]}
     read_event(to_json(event), {}, turn.now)  # Fail here, rather than in every consumer.
-    if run.simulated:
-        return Exit({"id": event["id"]}, status="simulated")
-    topic = EVENTS_HIGH if run.trigger.get(PRIORITY) == "high" else EVENTS
-    turn.tasks.append(outbox.message(event["id"], topic, event, key=run.id))
-    return Exit({"id": event["id"]})
+    return event
 
 
 def begin_http(visit: Visit) -> Exit | None:

@@ -16,6 +16,7 @@ from recado_workflow.engine.turn import Visit
 MAX_PASSED_ON = 200_000_000
 
 _KINDS = ("emit", "notify", "subflow", "http", "job")
+_AT_ONCE = ("set", "branch", "emit", "notify")
 _CURE = "give each step only the data that it needs, such as `data: {id: …}`"
 
 
@@ -29,12 +30,17 @@ def check_for_each(visit: Visit, items: int) -> None:
     loop, left = visit.node.step.for_each, MAX_PASSED_ON - visit.turn.run.state.passed_on
     if loop is None or items * MAX_EVENT_BYTES <= left:
         return
-    size = 0
+    size, shared = 0, visit.turn.shared_data
+    # The data that `notify` steps share is stored again after each wait.
+    shares = shared.is_large and all(step.kind in _AT_ONCE for step in loop.steps.values())
     for step in loop.steps.values():
         if step.condition or step.branch or step.wait or step.ask:
             break
         if step.kind in _KINDS:
-            size += sum(len(to_json(value)) for value in _from_trigger(step, visit.scope))
+            for value in _from_trigger(step, visit.scope):
+                size += (
+                    0 if shares and step.notify and value is shared.data else len(to_json(value))
+                )
         if step.next:
             break
     if size and items * size > left:

@@ -16,6 +16,7 @@ from recado.rules.conversations import Status
 from recado.rules.directory import Directory
 from recado.rules.runs import Signal
 from recado.rules.tasks import NewTask
+from recado_workflow.engine.shared_data import SharedData
 from recado_workflow.engine.state import Run, Strand
 
 LargeAnswers = dict[tuple[int, str, str], tuple[Any, list[str]]]
@@ -77,6 +78,10 @@ class Turn:
             self.paused = True
             self.signals.append({"run_id": self.run.id, "kind": "look"})
         return self.paused
+
+    @cached_property
+    def shared_data(self) -> SharedData:
+        return SharedData(self.run.trigger["data"], self.project.app.secrets)
 
     @cached_property
     def scope(self) -> Scope:

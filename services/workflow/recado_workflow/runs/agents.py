@@ -15,6 +15,7 @@ from recado.store import signals
 from recado.store.sql import Tx
 from recado_workflow.history import waits
 from recado_workflow.runs import store
+from recado_workflow.runs.triggers import Triggers
 from recado_workflow.runs.turns import postpone, set_aside, take_turns
 
 _RUNS_AT_ONCE = 500
@@ -22,25 +23,28 @@ _DEADLINES_AT_ONCE = 2000
 _OVERDUE_AFTER = timedelta(seconds=10)
 
 
-async def obey(service: Service, watermark: Watermark, records: Sequence[Record]) -> None:
+async def obey(
+    service: Service, watermark: Watermark, triggers: Triggers, records: Sequence[Record]
+) -> None:
     commands = [each for _, each in await read_commands(service, WORKFLOW_COMMAND, records)]
-    await advance(service, (id_ for c in commands if isinstance(c, Advance) for id_ in c.runs))
+    named = (id_ for c in commands if isinstance(c, Advance) for id_ in c.runs)
+    await advance(service, named, triggers)
     if ticks := [command for command in commands if isinstance(command, Tick)]:
         if passed := await watermark.observe(ticks):
             await _fire_deadlines(service, passed)
         overdue = service.transactions.run(
             lambda tx: store.overdue(tx, _OVERDUE_AFTER, _RUNS_AT_ONCE)
         )
-        await advance(service, await overdue)
+        await advance(service, await overdue, triggers)
 
 
-async def advance(service: Service, run_ids: Iterable[str]) -> None:
+async def advance(service: Service, run_ids: Iterable[str], triggers: Triggers) -> None:
     """Give the runs turns until none has news left."""
     due = dict.fromkeys(run_ids)
     flows: dict[str, str] = {}
 
     async def take(tx: Tx, ids: Sequence[str]) -> None:
-        due.update(dict.fromkeys(await take_turns(tx, service.catalog, ids, flows)))
+        due.update(dict.fromkeys(await take_turns(tx, service.catalog, ids, flows, triggers)))
 
     async def give_up(tx: Tx, run_id: str, reason: str) -> None:
         try:

@@ -28,10 +28,10 @@ _CREATE = text("""
     ON CONFLICT DO NOTHING RETURNING id
 """)
 # Several runs that are over `:most` bytes together are only weighed.
-_LOCK = text("""
+_LOCKING = """
     WITH locked AS MATERIALIZED (
         SELECT run.* FROM unnest(CAST(:ids AS uuid[])) AS wanted,
-            LATERAL (SELECT * FROM runs WHERE id = wanted FOR UPDATE) AS run),
+            LATERAL (SELECT {columns} FROM runs WHERE id = wanted FOR UPDATE) AS run),
     active AS (
         SELECT count(*) AS runs,
                sum(octet_length(CAST(trigger AS text)) + octet_length(CAST(state AS text))) AS size
@@ -41,7 +41,13 @@ _LOCK = text("""
                AS text),
            json_object_agg(locked.id, status), (SELECT coalesce(size, 0) FROM active)
     FROM locked
-""")
+"""
+_LOCK = text(_LOCKING.format(columns="*"))
+_WITHOUT_KNOWN_TRIGGERS = """
+    id, flow, version, mode, status, event_id, source, parent_id, state, step, reason, since,
+    finished_at, CASE WHEN id || '/' || xmin = ANY(:known) THEN '{}' ELSE trigger END AS trigger
+"""
+_LOCK_KNOWN = text(_LOCKING.format(columns=_WITHOUT_KNOWN_TRIGGERS))
 _SAVE = text("""
     WITH r AS MATERIALIZED (
         SELECT *, (SELECT ctid FROM runs WHERE id = r.id) AS place
@@ -128,13 +134,16 @@ async def create(tx: Tx, runs: Sequence[Run]) -> set[str]:
 
 
 async def lock(
-    tx: Tx, ids: Sequence[str], budget: Budget | None = None
+    tx: Tx, ids: Sequence[str], budget: Budget | None = None, known: Sequence[str] = ()
 ) -> tuple[list[Run], dict[str, Status]]:
     """Lock the runs. Returns the active ones, and the status of each that exists.
 
-    Several need a `budget`, which stops the batch before it loads too much.
+    Several need a `budget`, which stops the batch before it loads too much. A run whose row has
+    a `known` version comes with an empty trigger.
     """
-    [(active, statuses, size)] = await over_ids(tx, _LOCK, sorted(ids), most=MOST_BYTES)
+    [(active, statuses, size)] = await over_ids(
+        tx, _LOCK_KNOWN if known else _LOCK, sorted(ids), most=MOST_BYTES, known=list(known)
+    )
     if budget:
         budget.spend(size=size)
     return _RUNS.validate_json(active or "[]"), statuses or {}

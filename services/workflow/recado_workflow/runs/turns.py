@@ -26,6 +26,7 @@ from recado_workflow.engine.waiting import Answer, open_waits, wait_rows
 from recado_workflow.history import waits
 from recado_workflow.runs import conversations, store
 from recado_workflow.runs.creating import add_subflows
+from recado_workflow.runs.triggers import Triggers
 
 _LOOKS = 2
 _TRY_AGAIN_AFTER = timedelta(hours=1)
@@ -97,7 +98,7 @@ def _continue_trace(tx: Tx, turn: Turn) -> None:
 
 
 async def take_turns(
-    tx: Tx, catalog: Catalog, ids: Sequence[str], flows: dict[str, str]
+    tx: Tx, catalog: Catalog, ids: Sequence[str], flows: dict[str, str], triggers: Triggers
 ) -> set[str]:
     """Advance the runs that have news. Returns those that need another turn after the commit.
 
@@ -105,11 +106,12 @@ async def take_turns(
     """
     budget = Budget(len(ids))
     now = (await catalog.present(tx)).now
-    runs, statuses = await store.lock(tx, ids, budget)
+    runs, statuses = await store.lock(tx, ids, budget, triggers.versions(ids))
+    sizes = triggers.fill_in(ids, runs, budget)
     news, all_news = await store.take_signals(tx, list(statuses), budget)
     await store.drop_strays(tx, [run_id for run_id in ids if run_id not in statuses])
     failed = [run_id for run_id, status in statuses.items() if status == "failed"]
-    runs = [run for run in runs if run.id in news]
+    locked, runs = runs, [run for run in runs if run.id in news]
     flows.update((run.id, run.flow) for run in runs)
     listened_at = {run.id: list(open_waits(run)) for run in runs}
     turns, clock = [], Budget()
@@ -125,6 +127,7 @@ async def take_turns(
         round_.add(turn, listened_at[turn.run.id], news[turn.run.id])
     await _tell_failed(tx, round_, now, [s for run_id in failed for s in news[run_id]], budget)
     await round_.write(tx)
+    await triggers.keep(tx, locked, sizes)
     unfinished = () if all_news else (run.id for run in runs)
     return {*unfinished, *(signal["run_id"] for signal in round_.kept)}
 

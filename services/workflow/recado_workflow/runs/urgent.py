@@ -9,6 +9,7 @@ from recado.runtime.service import Service
 from recado.store.sql import Tx
 from recado.store.versions import Present
 from recado_workflow.runs.agents import advance
+from recado_workflow.runs.triggers import Triggers
 
 
 def urgent_intake(service: Service, take: EventHandler, follow_up: FollowUp) -> Handler:
@@ -29,6 +30,6 @@ def urgent_intake(service: Service, take: EventHandler, follow_up: FollowUp) -> 
     async def handle(records: Sequence[Record]) -> None:
         started.clear()
         await intake(records)
-        await advance(service, started)
+        await advance(service, started, Triggers())
 
     return handle

@@ -70,6 +70,6 @@ async def load(
 
 
 async def on_its_way(tx: Tx, event_id: str) -> list[Standing]:
-    """The bundle that holds a run's event, while Kafka doesn't have it."""
+    """The task or the bundle that holds a run's event, until it is handed on."""
     bundles = list(await tx.scalars(_BUNDLES, {"id": f'"id":"{event_id}"'}))
-    return [each for _, each in await load(tx, event_id, (), bundles)]
+    return [each for _, each in await load(tx, event_id, [event_id], bundles)]
