@@ -48,8 +48,11 @@ class Side:
     name: str
     measure: Callable[[Run], Figures]
     processes: int
-    usual_rate: float
-    """Items a second, which sizes the first queue. Later ones go by the rate seen."""
+    usual_rate: float | None
+    """Items a second, which sizes the first queue. Later ones go by the rate seen.
+
+    None where the side has a size of its own.
+    """
     missing: Callable[[], list[str]] = list
     """Names what must be installed before this side can run."""
     memory_limit_mb: float | None = None
@@ -68,6 +71,8 @@ class Comparison:
     figure: str = "rate"
     at_most: bool = False
     """The target is a limit, and lower is better."""
+    side: str | None = None
+    """In place of the first."""
 
 
 AS_AT_THE_USUAL_SIZE = (

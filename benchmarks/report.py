@@ -17,6 +17,7 @@ HEADINGS = {
     "p99_ms": "p99 ms",
     "items": "items",
     "seconds": "seconds",
+    "reset_seconds": "seconds for a reset",
     "cpu_us": "CPU µs each",
     "postgres_us": "in Postgres",
     "stored_bytes": "bytes stored",
@@ -28,14 +29,14 @@ HEADINGS = {
 
 def summarise(workload: Workload, results: Sequence[Result]) -> dict[str, Any]:
     figures = {result.side.name: result.figures for result in results}
-    ours = figures.get(workload.sides[0].name, {})
+    first = workload.sides[0].name
     return {
         "summary": workload.summary,
         "note": workload.note,
         "sides": {result.side.name: _side(result) for result in results},
         "comparisons": [
-            _compare(comparison, ours, figures.get(comparison.peer, {}))
-            for comparison in workload.comparisons
+            _compare(each, figures.get(each.side or first, {}), figures.get(each.peer, {}))
+            for each in workload.comparisons
         ],
     }
 

@@ -51,7 +51,11 @@ class Session:
                 like = results[-1] if side.size > 1 else result
                 rate = like.figures.get("rate", side.usual_rate)
                 try:
-                    result.runs.append(self._long_enough_run(side, rate * side.size))
+                    result.runs.append(
+                        self._measure(side, 0)
+                        if rate is None
+                        else self._long_enough_run(side, rate * side.size)
+                    )
                     self.on_run(side, result.runs[-1])
                 except (BadRun, CannotStart, AssertionError) as error:  # The harness asserts.
                     result.error = str(error)
@@ -67,9 +71,11 @@ class Session:
         aim = AIM_SECONDS * self.scale
         count = max(LEAST_COUNT, round(rate * aim))
         while True:
-            with tempfile.TemporaryDirectory(prefix="recado-bench-") as folder:
-                run = Run(self.servers, self.kept, Path(folder), count, side.processes)
-                figures = side.measure(run)
+            figures = self._measure(side, count)
             if figures["seconds"] >= LEAST_SECONDS * self.scale:
                 return {"items": count, **figures}
             count = round(count * min(10, aim / figures["seconds"]))
+
+    def _measure(self, side: Side, count: int) -> Figures:
+        with tempfile.TemporaryDirectory(prefix="recado-bench-") as folder:
+            return side.measure(Run(self.servers, self.kept, Path(folder), count, side.processes))

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.publishing.chart import chart
-from benchmarks.publishing.figures import figures
+from benchmarks.publishing.figures import figures, limits
 from benchmarks.publishing.sizing import sizing
 
 PAGE = Path(__file__).parents[2] / "docs/performance.md"
@@ -15,7 +15,10 @@ def publish(results: dict[str, Any]) -> None:
     if not results:
         raise SystemExit("There are no results yet: run `make bench` first.")
     page = PAGE.read_text(encoding="utf-8")
-    for name, text in {"figures": figures(results), "sizing": sizing(results)}.items():
+    parts = {"figures": figures(results), "sizing": sizing(results)}
+    if "limits" in results:
+        parts["limits"] = limits(results)
+    for name, text in parts.items():
         before, _, after = re.split(rf"<!-- /?{name} -->", page)
         page = f"{before}<!-- {name} -->\n{text}\n<!-- /{name} -->{after}"
     PAGE.write_text(page, encoding="utf-8")

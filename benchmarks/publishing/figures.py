@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from benchmarks.limit_cases import CASES
 from benchmarks.report import aim, number, ratio
 
 _NAMES = {
@@ -25,7 +26,8 @@ _UNITS = {
 
 def figures(results: dict[str, Any]) -> str:
     head = ("Workload", "Recado", "Beside", "Ratio", "Target", "Goal", "Verdict", "Peak MB")
-    rows = [row for name, summary in results.items() for row in _rows(name, summary)]
+    rates = {name: summary for name, summary in results.items() if name != "limits"}
+    rows = [row for name, summary in rates.items() for row in _rows(name, summary)]
     machines = "; ".join(sorted({summary["machine"] for summary in results.values()}))
     parts = [table(head, rows), f"Measured on {machines}, shared by the workers and all servers."]
     idle = ours(results, "idle")
@@ -35,6 +37,28 @@ def figures(results: dict[str, Any]) -> str:
     if trials := [f"`{name}`" for name, summary in results.items() if summary["trial"]]:
         parts.append(f"**Only trials, not to be quoted:** {', '.join(trials)}.")
     return "\n\n".join(parts)
+
+
+def limits(results: dict[str, Any]) -> str:
+    head = ("Case", "At full size", "Seconds", "At a tenth", "Ratio", "Peak MB", "Verdict")
+    sides = results["limits"]["sides"]
+    rows = []
+    for case, found in zip(CASES, results["limits"]["comparisons"], strict=True):
+        full, tenth = sides[found["side"]], sides[found["peer"]]
+        verdict = "over the memory limit" if full["over_memory_limit"] else found["verdict"]
+        reset = full["figures"].get("reset_seconds")
+        rows.append(
+            (
+                f"`{case.name}`",
+                case.full_size + (f", which took {number(reset)} s" if reset else ""),
+                number(full["figures"].get("seconds")),
+                number(tenth["figures"].get("seconds")),
+                ratio(found),
+                number(full["figures"].get("memory_mb")),
+                verdict if verdict == "target met" else f"**{verdict}**",
+            )
+        )
+    return table(head, rows)
 
 
 def ours(results: dict[str, Any], workload: str) -> dict[str, float]:

@@ -7,7 +7,7 @@ from benchmarks.model import Workload
 # One that borrows another's figures comes right after it, while the machine is much the same.
 _IN_ORDER = (
     *("inbox", "scaling", "large_inbox", "mail", "flows", "waits", "many_waits", "jobs"),
-    *("latency", "many_expiries", "idle", "reads", "long_inbox"),
+    *("latency", "many_expiries", "idle", "reads", "long_inbox", "limits"),
 )
 
 

@@ -1,0 +1,4 @@
+event: limit.audience
+audience: todos
+inbox:
+  title: "Hola, {{ recipient.name }}"

@@ -1,0 +1,4 @@
+event: limit.inbox
+to: "{{ data.followers }}"
+inbox:
+  title: "Hola, {{ recipient.name }}"

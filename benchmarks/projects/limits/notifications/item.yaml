@@ -1,0 +1,2 @@
+inbox:
+  title: "Hola, {{ recipient.name }}"

@@ -1,0 +1,5 @@
+event: limit.reminder
+to: "{{ data.followers }}"
+delay: 30d
+inbox:
+  title: "Hola, {{ recipient.name }}"

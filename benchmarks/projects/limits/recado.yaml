@@ -1,0 +1,3 @@
+name: Talento
+locale: es-MX
+mail_from: Talento <hola@example.com>
