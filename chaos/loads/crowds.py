@@ -19,4 +19,4 @@ def play(case: Case) -> None:
     case.send(case.event("chaos.posted", followers=followers, text="palabra " * 25_000))
 
 
-LOAD = Load("crowds", 1 / 30, {"notifications/post.yaml": DIGEST}, play)
+LOAD = Load("crowds", 1 / 15, {"notifications/post.yaml": DIGEST}, play)

@@ -49,4 +49,4 @@ FILES = {
     "flows/invite.yaml": INVITING,
     "notifications/invited.yaml": INVITED,
 }
-LOAD = Load("sales", 1 / 30, FILES, play)
+LOAD = Load("sales", 1 / 15, FILES, play)
