@@ -22,7 +22,7 @@ from tests.support.web import web
 
 EVENT_BYTES = 990_000
 
-_GREETED = "notifications WHERE data ->> 'title' = 'Hola, Persona ' || recipient_id"
+_GREETED = "notifications WHERE data ->> 'title' = 'Hola, Ana ' || recipient_id"
 _MAILED = "deliveries WHERE state = 'sent'"
 _COMPLETED = "runs WHERE status = 'completed'"
 
@@ -122,7 +122,7 @@ def _erasures(system: System, share: float) -> Steps:
     _wait_for(system, delays, "tasks WHERE lane = 'timers'")
     erased = {"type": "recado.recipient.erased"}
     yield None
-    _send(system, (_event("", id=number) | erased for number in range(count)))
+    _send(system, (_event("", id=f"u{number}") | erased for number in range(count)))
     reset = _reset(system, "events")
     _wait_for(system, delays - count, "tasks")
     yield reset
@@ -146,7 +146,7 @@ def _reset(system: System, topic: str) -> Figures:
 
 
 def _people(numbers: Iterable[int]) -> list[dict[str, Any]]:
-    return [{"id": n, "name": f"Persona {n}", "email": f"p{n}@example.com"} for n in numbers]
+    return [{"id": f"u{n}", "name": f"Ana u{n}", "email": f"u{n}@example.com"} for n in numbers]
 
 
 def _event(kind: str, **data: Any) -> Event:
