@@ -225,8 +225,8 @@ def test_a_run_whose_message_failed_sends_it_when_retried(crm, fake):
     assert nth(fake, phone, 1).content.template.name == "survey"
 
 
-def test_a_code_goes_by_sms_in_the_recipients_region_and_is_masked(crm, fake, admin):
-    user = {"id": 7, "phone": "55 1234 0007", "locale": "es-MX"}
+def test_a_code_goes_by_sms_in_the_recipients_country_and_is_masked(crm, fake, admin):
+    user = {"id": 7, "phone": "55 1234 0007", "country": "MX"}
     sent = happen(crm, "code.requested", user=user, otp="481516")
     assert nth(fake, "+525512340007", 1).text == "Seu código é 481516"
     assert delivery(crm, sent, "sent", "delivered")["provider_id"]

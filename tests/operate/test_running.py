@@ -47,6 +47,7 @@ def world(module_system, module_smtp):
             "RECADO_META_URL": outside.url,
             "RECADO_META_TOKEN": "expired",
             "RECADO_META_PHONE_NUMBER_ID": "1",
+            "RECADO_META_APP_SECRET": "app-secret",
             "OTEL_EXPORTER_OTLP_ENDPOINT": outside.url,
             "OTEL_BSP_SCHEDULE_DELAY": "100",
         }

@@ -83,6 +83,7 @@ def test_a_pending_mail_shows_when_it_is_due_and_why_its_lane_is_paused(desk, sm
 
 def test_ten_thousand_recipients_are_summarised_and_one_can_be_picked(desk):
     desk.send("news", to=[f"{desk.id}-{number}" for number in range(10_000)])
+    wait_until(lambda: not desk.system.query("SELECT id FROM tasks WHERE lane = 'pieces'"))
     shown = desk.system.cli("why", desk.id).stdout
     assert "news to 10,000 recipients: written to the inbox" in shown
     assert "and 9,980 more" in shown

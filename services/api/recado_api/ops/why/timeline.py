@@ -13,6 +13,8 @@ MOST_STEPS = 200
 _CROWD = 10
 _MOST_REASONS = 5
 _INDIVIDUAL = frozenset({"to", "task", "record", "run"})
+_OF_PIECES = ("put off", "resumed")
+"""How many pieces a large event takes depends on the machine, and tells its reader nothing."""
 
 
 @dataclass(slots=True)
@@ -77,6 +79,9 @@ def _key(step: Step, without: Collection[str]) -> str:
 
 def _crowds(alike: Sequence[Step]) -> Iterator[Sequence[Step]]:
     """What gets one line each. A rare reason stays apart, unless every step has its own."""
+    if alike[0].what in _OF_PIECES:
+        yield alike
+        return
     by_reason: dict[str | None, list[Step]] = defaultdict(list)
     for step in alike:
         by_reason[step.why].append(step)
