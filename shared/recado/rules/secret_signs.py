@@ -98,7 +98,15 @@ def looks_like(kind: Kind, value: Any) -> bool:
 
 def has_secret_word(text: str) -> bool:
     """Whether it has a word of the links that sign in, invite or confirm."""
+    return (_has_word if len(text) > _LONGEST_READ else _has_word_cached)(text)
+
+
+def _has_word(text: str) -> bool:
     return _LINK_WORD.search((text if text.isascii() else _plain(text)).lower()) is not None
+
+
+# The same few sources and link prefixes come with every event.
+_has_word_cached = lru_cache(maxsize=1024)(_has_word)
 
 
 def link_may_hold_secret(url: str) -> bool:

@@ -25,7 +25,7 @@ from recado.runtime.decoding import bound_decoding, fetch, read_leniently
 from recado.runtime.kafka import client_options, start_client, stop_client
 from recado.runtime.logs import log_crash
 from recado.runtime.offsets import MissingTopic
-from recado.runtime.positions import Positions
+from recado.runtime.positions import Positions, consumed_by
 from recado.runtime.settings import Settings
 from recado.runtime.stalls import Wait
 from recado.runtime.transactions import Stopping, Transactions, nap
@@ -69,6 +69,7 @@ class Bridge:
         self._handle = handle
         self._positions = Positions(self._group, self._topics, transactions)
         self._beat = beat
+        self._committed: dict[TopicPartition, int] = {}
         self._crashing: Wait | None = None
         self._held_back: Wait | None = None
         self._slow: dict[tuple[str, int], set[tuple[int, int]]] = {}
@@ -80,7 +81,7 @@ class Bridge:
         away: Wait | None = None
         while not stopping.is_set():
             self._beat()
-            consumer = self._consumer()
+            consumer, self._committed = self._consumer(), {}
             try:
                 await _unless(stopping, self._subscribe(consumer))
                 while not stopping.is_set():
@@ -144,7 +145,9 @@ class Bridge:
         # Positions, not the records' offsets: they also pass transaction markers. After a
         # rebalance the commit fails, and receipts absorb the next owner's replay.
         with suppress(CommitFailedError, IllegalStateError):
-            await asyncio.wait_for(consumer.commit(), _COMMIT_TIMEOUT)
+            if (consumed := consumed_by(consumer)) != self._committed or records:
+                await asyncio.wait_for(consumer.commit(), _COMMIT_TIMEOUT)
+                self._committed = consumed
             await self._positions.note(consumer)
 
     def _note_open_transaction(self, at: TopicPartition | None) -> None:

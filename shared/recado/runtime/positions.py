@@ -54,7 +54,7 @@ class Positions:
 
     async def begin(self, consumer: AIOKafkaConsumer, at: TopicPartition) -> None:
         """The group has no offset here. All such partitions go together: each round is slow."""
-        others = list(consumer.assignment() - _consumed(consumer).keys() - {at})
+        others = list(consumer.assignment() - consumed_by(consumer).keys() - {at})
         committed = await consumer._coordinator.fetch_committed_offsets(others)
         without = [at, *(each for each in others if each not in committed)]
         await self.start_over(consumer, dict.fromkeys(without))
@@ -91,7 +91,7 @@ class Positions:
 
     async def note(self, consumer: AIOKafkaConsumer) -> None:
         """Once all that was fetched has been handled. It writes at most once a second."""
-        consumed = _consumed(consumer)
+        consumed = consumed_by(consumer)
         if time.monotonic() - self._checked_at > _CHECK_EVERY:
             self._checked_at = time.monotonic()
             # One broker's silence is no reason to leave the group.
@@ -136,7 +136,7 @@ class Positions:
         await _raise_alarm(tx, failure_id, here, here.next_offset, reason)
 
 
-def _consumed(consumer: AIOKafkaConsumer) -> dict[TopicPartition, int]:
+def consumed_by(consumer: AIOKafkaConsumer) -> dict[TopicPartition, int]:
     """What a commit would write: the next offset of each partition that has one."""
     assignment = consumer._subscription.subscription.assignment
     consumed = assignment.all_consumed_offsets() if assignment else {}

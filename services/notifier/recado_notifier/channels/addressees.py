@@ -70,14 +70,17 @@ async def look_up(
     await events.open(tx, claimed)
     people = [Recipient(**task.payload["recipient"]) for task in claimed]
     times = [event_from_json(task.payload["event"]).as_of for task in claimed]
-    directory = await load_directory(tx, {key for each in people if (key := holder(each))}, times)
+    # Most mail goes to the address that its event gave, which spares the second query below.
+    holders = {key for each in people if (key := holder(each))}
+    holders |= {ADDRESS + mailbox(p.details["email"]) for p in people if "email" in p.details}
+    directory = await load_directory(tx, holders, times)
     mailboxes = {
         mailbox(address)
         for task, person, as_of in zip(claimed, people, times, strict=True)
         if task.payload["channel"] == "mail"
         and (address := directory.complete(person, as_of).details.get("email"))
     }
-    directory.preferences |= await preferences.load(tx, [ADDRESS + each for each in mailboxes])
+    directory.preferences |= await preferences.load(tx, {ADDRESS + m for m in mailboxes} - holders)
     words = await suppressions.load(tx, "mail", mailboxes)
     directory.suppressions = {address: word["reason"] for address, word in words.items()}
     firsts = [task.payload["after"]["id"] for task in claimed if "after" in task.payload]

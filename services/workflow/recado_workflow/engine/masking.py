@@ -49,7 +49,8 @@ def _search(turn: Turn) -> None:
     if turn.searched is None and run.status == "pending":
         seen.append(run.trigger)
     turn.searched = len(turn.log)
-    add_secrets(turn, secrets_in(seen, turn.project.app.secrets))
+    if seen:
+        add_secrets(turn, secrets_in(seen, turn.project.app.secrets))
 
 
 def add_secrets(turn: Turn, secrets: list[str]) -> None:
