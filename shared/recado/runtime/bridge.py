@@ -5,6 +5,7 @@ transactions, so an aiokafka consumer fetches the batches instead.
 """
 
 import asyncio
+import gc
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
@@ -36,6 +37,7 @@ T = TypeVar("T")
 
 _FETCH_BYTES = 1_500_000
 _COMMIT_TIMEOUT = 30
+_BYTES_BETWEEN_COLLECTIONS = 10_000_000
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 1.0, 30.0
 
 
@@ -70,6 +72,7 @@ class Bridge:
         self._positions = Positions(self._group, self._topics, transactions)
         self._beat = beat
         self._committed: dict[TopicPartition, int] = {}
+        self._uncollected = 0
         self._crashing: Wait | None = None
         self._held_back: Wait | None = None
         self._slow: dict[tuple[str, int], set[tuple[int, int]]] = {}
@@ -128,6 +131,7 @@ class Bridge:
         self._beat()
         records = await _unless(stopping, self._fetch(consumer)) or []
         self._note_open_transaction(None if records else _held_back(consumer))
+        self._collect_garbage(records)
         began = time.monotonic()
         if unhandled := await self._hand_over(records):
             # They are fetched again, with whatever has come behind them.
@@ -149,6 +153,13 @@ class Bridge:
                 await asyncio.wait_for(consumer.commit(), _COMMIT_TIMEOUT)
                 self._committed = consumed
             await self._positions.note(consumer)
+
+    def _collect_garbage(self, records: Sequence[Record]) -> None:
+        """Python collects cycles by their number, and a few of the driver's can hold megabytes."""
+        self._uncollected += sum(len(record.value or b"") for record in records)
+        if self._uncollected > _BYTES_BETWEEN_COLLECTIONS:
+            self._uncollected = 0
+            gc.collect()
 
     def _note_open_transaction(self, at: TopicPartition | None) -> None:
         if at and not self._held_back:
