@@ -1,10 +1,8 @@
 """`recado check` names the flows that can trigger themselves, and lets them through."""
 
 import pytest
-import typer
-from typer.testing import CliRunner
 
-from recado_cli.commands import check as command
+from tests.support.checking import passing_check
 
 NOTICE = "event: told\nto: 42\ninbox: {title: Hola}\noutcomes: [delivered]"
 
@@ -13,14 +11,7 @@ def check(folder, **flows):
     files = {"recado.yaml": "name: Loja", "notifications/hola.yaml": NOTICE}
     for name, (trigger, step) in flows.items():
         files[f"flows/{name}.yaml"] = f"trigger: {{event: {trigger}}}\nsteps:\n  one: {step}"
-    for name, text in files.items():
-        (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_text(text)
-    app = typer.Typer()
-    app.command()(command.check)
-    result = CliRunner().invoke(app, [str(folder)])
-    assert result.exit_code == 0, result.output
-    return result.output
+    return passing_check(folder, files)
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,8 @@
 """`recado check` points at lines that easily mean something else, and lets them through."""
 
 import pytest
-import typer
-from typer.testing import CliRunner
 
-from recado_cli.commands import check as command
+from tests.support.checking import passing_check
 
 ASKING = """steps:
   cita:
@@ -19,14 +17,7 @@ ASKING = """steps:
 
 
 def check(folder, name, text):
-    (folder / "recado.yaml").write_text("name: Clínica", encoding="utf-8")
-    (folder / name).parent.mkdir(exist_ok=True)
-    (folder / name).write_text(text)
-    app = typer.Typer()
-    app.command()(command.check)
-    result = CliRunner().invoke(app, [str(folder)])
-    assert result.exit_code == 0, result.output
-    return result.output
+    return passing_check(folder, {"recado.yaml": "name: Clínica", name: text})
 
 
 @pytest.mark.parametrize(

@@ -2,13 +2,14 @@
 
 import asyncio
 import json
-from contextlib import closing
+from contextlib import closing, contextmanager
 from itertools import count
 from uuid import uuid4
 
 from confluent_kafka import Consumer, TopicPartition
 
 from recado.runtime.database import connect
+from tests.support.phones import FakeProviders
 from tests.support.waiting import wait_until
 
 PROJECT = {"recado.yaml": "name: Tienda\nlocale: es-MX\n"}
@@ -90,3 +91,16 @@ class Desk:
                 return await work(tx)
 
         return asyncio.run(committed())
+
+
+@contextmanager
+def running_desk(system, status_wait):
+    """The whatsapp service and the api on `PROJECT`, with stand-ins for the providers."""
+    with FakeProviders() as fake:
+        system.env |= fake.env | {"RECADO_STATUS_WAIT": status_wait}
+        system.migrate()
+        system.apply(PROJECT)
+        service = system.start("whatsapp", wait=False)
+        fake.connect(system.start("api").url)
+        service.wait_ready()
+        yield Desk(system, fake)

@@ -4,8 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.support.conversations import PROJECT, TEMPLATE, Desk, order
-from tests.support.phones import FakeProviders
+from tests.support.conversations import TEMPLATE, order, running_desk
 from tests.support.waiting import wait_until
 
 SECRET = "k7-4821"
@@ -13,14 +12,8 @@ SECRET = "k7-4821"
 
 @pytest.fixture(scope="module")
 def running(module_system):
-    with FakeProviders() as fake:
-        module_system.env |= fake.env | {"RECADO_STATUS_WAIT": "4s"}
-        module_system.migrate()
-        module_system.apply(PROJECT)
-        service = module_system.start("whatsapp", wait=False)
-        fake.connect(module_system.start("api").url)
-        service.wait_ready()
-        yield Desk(module_system, fake)
+    with running_desk(module_system, status_wait="4s") as desk:
+        yield desk
 
 
 @pytest.fixture

@@ -12,8 +12,7 @@ from recado.rules.phones import phone_of
 from recado.store import conversations, failures
 from recado_cli.dev.sandbox import meta
 from recado_whatsapp.conversations import store
-from tests.support.conversations import PROJECT, TEMPLATE, Desk, order
-from tests.support.phones import FakeProviders
+from tests.support.conversations import TEMPLATE, order, running_desk
 from tests.support.waiting import wait_until
 
 BOTH = {"text": "Hola", "template": TEMPLATE}
@@ -21,14 +20,8 @@ BOTH = {"text": "Hola", "template": TEMPLATE}
 
 @pytest.fixture(scope="module")
 def running(module_system):
-    with FakeProviders() as fake:
-        module_system.env |= fake.env | {"RECADO_STATUS_WAIT": "1s"}
-        module_system.migrate()
-        module_system.apply(PROJECT)
-        service = module_system.start("whatsapp", wait=False)
-        fake.connect(module_system.start("api").url)
-        service.wait_ready()
-        yield Desk(module_system, fake)
+    with running_desk(module_system, status_wait="1s") as desk:
+        yield desk
 
 
 @pytest.fixture
